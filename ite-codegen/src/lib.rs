@@ -1,0 +1,19 @@
+//! From IDL to an [`Interface`](ite_core::Interface), and from there to code and descriptors.
+//!
+//! A front end turns one file into declarations (`decl`). The linker resolves those into an
+//! interface and reports every error. The emitters then cannot fail.
+//!
+//! A `build.rs` needs only [`Build`].
+
+mod annotation;
+mod build;
+mod decl;
+pub mod emit;
+pub mod files;
+mod link;
+mod load;
+pub mod project;
+mod proto;
+
+pub use build::Build;
+pub use load::{Idl, Loaded};

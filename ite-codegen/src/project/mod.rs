@@ -1,0 +1,170 @@
+//! A project: an `ite.toml`, the IDL that it names, and the `.ite` files below it.
+
+mod manifest;
+
+use std::path::{Path, PathBuf};
+
+use ite_core::config::{Job, Setting, Settings};
+use ite_core::plan::Tool;
+use ite_core::{Diagnostic, Diagnostics, Interface};
+use ite_lang::TestFile;
+use walkdir::{DirEntry, WalkDir};
+
+use crate::{Idl, files};
+pub use manifest::AdapterCrate;
+
+pub const MANIFEST: &str = "ite.toml";
+
+pub struct Project {
+    /// Where the tools are. `settings.root` is the project's folder.
+    pub settings: Settings,
+    pub idl: Idl,
+    pub adapter: Option<AdapterCrate>,
+    /// The protocols of each tool.
+    protocols: Vec<Vec<Setting>>,
+}
+
+/// The `.ite` files of a project, and the folders that were searched for them.
+pub struct TestPaths {
+    pub files: Vec<PathBuf>,
+    pub folders: Vec<PathBuf>,
+}
+
+impl Project {
+    /// The folder of the project that `path` lies in.
+    pub fn find(path: &Path) -> Result<PathBuf, Diagnostic> {
+        let real = locate(path)?;
+        let root = real.ancestors().find(|folder| folder.join(MANIFEST).is_file());
+        root.map(Path::to_owned).ok_or_else(|| {
+            Diagnostic::error(format!("there is no {MANIFEST} in {} or above it", real.display()))
+                .note("a project is a folder with an ite.toml that lists its IDL and its tools")
+        })
+    }
+
+    pub fn open(root: &Path, profile: Option<&str>) -> Result<Project, Diagnostics> {
+        let root = root.canonicalize().map_err(|error| files::io_error("open", root, &error))?;
+        manifest::read(root, profile)
+    }
+
+    /// Leaves out hidden folders, build output and other projects.
+    pub fn test_paths(&self) -> Result<TestPaths, Diagnostic> {
+        let is_apart = |entry: &DirEntry| {
+            let name = entry.file_name().to_string_lossy();
+            let marked = || {
+                [MANIFEST, "CACHEDIR.TAG", "pyvenv.cfg"]
+                    .iter()
+                    .any(|mark| entry.path().join(mark).exists())
+            };
+            name.starts_with('.')
+                || (entry.file_type().is_dir() && (name == "node_modules" || marked()))
+        };
+        let mut paths = TestPaths { files: Vec::new(), folders: Vec::new() };
+        let walk =
+            WalkDir::new(&self.settings.root).follow_links(true).sort_by_file_name().into_iter();
+        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_apart(entry)) {
+            match entry {
+                Ok(entry) if entry.file_type().is_dir() => paths.folders.push(entry.into_path()),
+                Ok(entry) if files::has_extension(entry.path(), "ite") => {
+                    paths.files.push(entry.into_path())
+                }
+                Ok(_) => {}
+                Err(error) => {
+                    let path = error.path().unwrap_or(&self.settings.root);
+                    let hidden = path
+                        .file_name()
+                        .is_some_and(|name| name.to_string_lossy().starts_with('.'));
+                    // A loop or a dangling link hides no test, but an unreadable file or folder may.
+                    if let Some(cause) = error
+                        .io_error()
+                        .filter(|_| !hidden && (path.is_dir() || files::has_extension(path, "ite")))
+                    {
+                        return Err(files::io_error("read", path, cause));
+                    }
+                }
+            }
+        }
+        Ok(paths)
+    }
+
+    /// Each tool with its protocols.
+    pub fn tools(&self, interface: &Interface) -> Result<Vec<Tool>, Diagnostics> {
+        let mut diagnostics = Diagnostics::default();
+        let tools = self.settings.tools.iter().zip(&self.protocols).map(|(tool, names)| {
+            let mut protocols = Vec::new();
+            for name in names {
+                match interface.protocol_named(&name.text) {
+                    Some(id) if protocols.contains(&id) => {
+                        diagnostics.push(name.error("this protocol is listed twice"))
+                    }
+                    Some(id) => protocols.push(id),
+                    None => {
+                        let error = name.error(format!("the IDL has no protocol `{}`", name.text));
+                        diagnostics.push(
+                            error.suggest(&name.text, interface.protocols.iter().map(|p| &p.name)),
+                        );
+                    }
+                }
+            }
+            Tool { name: tool.name.text.clone(), protocols }
+        });
+        let tools = tools.collect();
+        diagnostics.or(tools)
+    }
+
+    /// Compiles the tests at or below `selection`. With `linked`, they will run through an adapter.
+    pub fn compile(
+        &self,
+        interface: Interface,
+        selection: &[PathBuf],
+        linked: bool,
+    ) -> Result<Job, Diagnostics> {
+        let (root, tools) = (&self.settings.root, self.tools(&interface)?);
+        let mut wanted = Vec::new();
+        for path in selection {
+            let real = locate(path)?;
+            wanted.push(if real == root.join(MANIFEST) { root.clone() } else { real });
+        }
+        let paths = self.test_paths()?.files;
+        // A named file that the search passes over would otherwise seem to have no errors.
+        if let Some(stray) = wanted
+            .iter()
+            .find(|path| (!path.is_dir() || !path.starts_with(root)) && !paths.contains(path))
+        {
+            return Err(Diagnostic::error(format!(
+                "{} is no .ite file of the project in {}",
+                files::display(stray),
+                root.display()
+            ))
+            .into());
+        }
+        let read = |path: &PathBuf| {
+            let folder =
+                path.parent().and_then(|folder| folder.strip_prefix(root).ok()).unwrap_or(root);
+            let selected =
+                wanted.is_empty() || wanted.iter().any(|wanted| path.starts_with(wanted));
+            Ok(TestFile {
+                source: files::read_source(path)?,
+                folder: folder.to_string_lossy().into_owned(),
+                selected,
+            })
+        };
+        let files = paths.iter().map(read).collect::<Result<_, Diagnostic>>()?;
+        let suite = ite_lang::compile(ite_lang::Project { interface, tools, files, linked })?;
+        Ok(Job { suite, settings: self.settings.clone() })
+    }
+}
+
+/// An absolute path, which follows links only up to the project, so that it stays inside it.
+fn locate(path: &Path) -> Result<PathBuf, Diagnostic> {
+    let attempt = || {
+        let (real, absolute) = (path.canonicalize()?, std::path::absolute(path)?);
+        let root = absolute.ancestors().find(|folder| folder.join(MANIFEST).is_file());
+        match root.and_then(|root| Some((root, absolute.strip_prefix(root).ok()?))) {
+            Some((root, rest)) if !rest.iter().any(|part| part == "..") => {
+                Ok(root.canonicalize()?.join(rest).components().collect())
+            }
+            _ => Ok(real),
+        }
+    };
+    attempt().map_err(|error| files::io_error("open", path, &error))
+}

@@ -1,0 +1,131 @@
+//! The parts of `ite.toml` that a run needs, as they were written.
+//!
+//! Variables and placeholders are still in them, because those are read at run time.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Suite;
+use crate::diagnostic::{Diagnostic, Place};
+
+/// All that a run takes: the tests, and where their tools are.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Job {
+    pub suite: Suite,
+    pub settings: Settings,
+}
+
+/// Goes before an encoded [`Job`], so that programs of different releases do not misread each other.
+pub const JOB_FORMAT: &str = concat!("ite job ", env!("CARGO_PKG_VERSION"), "\n");
+
+impl Job {
+    pub fn encode(&self) -> Vec<u8> {
+        // Encoding to memory has no way to fail, and an empty result would be refused anyway.
+        postcard::to_extend(self, JOB_FORMAT.as_bytes().to_vec()).unwrap_or_default()
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Job, Diagnostic> {
+        let job = bytes
+            .strip_prefix(JOB_FORMAT.as_bytes())
+            .and_then(|rest| postcard::from_bytes(rest).ok());
+        job.ok_or_else(|| {
+            Diagnostic::error("the tests were compiled by another version of ite").note(format!(
+                "this crate's `ite-runtime` is {}: use the same version throughout",
+                env!("CARGO_PKG_VERSION")
+            ))
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Settings {
+    /// The project's folder, as an absolute path.
+    pub root: PathBuf,
+    /// In the order of the suite's tools.
+    pub tools: Vec<ToolSettings>,
+    pub limits: RunLimits,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ToolSettings {
+    /// The tool's name.
+    pub name: Setting,
+    pub address: Option<Setting>,
+    /// A program and its arguments, or nothing.
+    pub command: Vec<Setting>,
+    pub env: Vec<(String, Setting)>,
+    pub cwd: Option<Setting>,
+    pub metadata: Vec<(String, Setting)>,
+    pub start_timeout: Duration,
+}
+
+/// A string, and where it was written.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Setting {
+    pub text: String,
+    pub place: Place,
+}
+
+impl Setting {
+    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error(message).at(self.place.clone())
+    }
+}
+
+/// What stops a test that would not end.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct RunLimits {
+    /// The most nodes that a test's body, and again its cleanup, may pass through.
+    pub steps: u64,
+    pub test_time: Duration,
+    pub cleanup_time: Duration,
+}
+
+impl Default for RunLimits {
+    fn default() -> Self {
+        RunLimits {
+            steps: 100_000_000,
+            test_time: Duration::from_secs(15 * 60),
+            cleanup_time: Duration::from_secs(2 * 60),
+        }
+    }
+}
+
+/// Says why request metadata cannot have this key.
+pub fn check_metadata_key(key: &str) -> Result<(), String> {
+    const RESERVED: [&str; 9] = [
+        "connection",
+        "content-length",
+        "content-type",
+        "host",
+        "keep-alive",
+        "proxy-connection",
+        "te",
+        "transfer-encoding",
+        "upgrade",
+    ];
+    let lower = key.to_ascii_lowercase();
+    if key.is_empty() || !key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
+        Err(format!("the metadata key {key:?} may hold only letters, digits, `-`, `_` and `.`"))
+    } else if lower.starts_with("grpc-") && lower != "grpc-trace-bin"
+        || RESERVED.contains(&lower.as_str())
+    {
+        Err(format!("the metadata key {key:?} belongs to the transport"))
+    } else {
+        Ok(())
+    }
+}
+
+/// Says why request metadata cannot have this value. The value itself may be a secret.
+pub fn check_metadata_value(key: &str, value: &[u8]) -> Result<(), String> {
+    if key.to_ascii_lowercase().ends_with("-bin") || value.iter().all(|b| (b' '..=b'~').contains(b))
+    {
+        Ok(())
+    } else {
+        Err(format!(
+            "the metadata {key:?} may hold only printable ASCII, unless its key ends in `-bin`"
+        ))
+    }
+}

@@ -1,0 +1,197 @@
+//! What happens in a run.
+//!
+//! Events are stored in run logs by the position of their variants and fields. Add variants at the
+//! end, and change none.
+
+use std::fmt;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::interface::BlockId;
+use crate::plan::{Branch, NodeId, ToolId};
+
+/// The result of a test. Later ones are worse.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    #[default]
+    Pass,
+    Inconclusive,
+    Fail,
+    Error,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Verdict::Pass => "pass",
+            Verdict::Inconclusive => "inconclusive",
+            Verdict::Fail => "fail",
+            Verdict::Error => "error",
+        }
+    }
+}
+
+/// The names of gRPC's status codes, by number.
+pub const STATUS_NAMES: [&str; 17] = [
+    "OK",
+    "CANCELLED",
+    "UNKNOWN",
+    "INVALID_ARGUMENT",
+    "DEADLINE_EXCEEDED",
+    "NOT_FOUND",
+    "ALREADY_EXISTS",
+    "PERMISSION_DENIED",
+    "RESOURCE_EXHAUSTED",
+    "FAILED_PRECONDITION",
+    "ABORTED",
+    "OUT_OF_RANGE",
+    "UNIMPLEMENTED",
+    "INTERNAL",
+    "UNAVAILABLE",
+    "DATA_LOSS",
+    "UNAUTHENTICATED",
+];
+
+/// An error that a tool itself sent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolError {
+    /// A status code's name.
+    pub name: String,
+    pub message: String,
+    /// An encoded `google.rpc.Status`, or nothing.
+    pub details: Bytes,
+}
+
+impl ToolError {
+    /// The error with a gRPC status code. gRPC reads a code that it does not define as `UNKNOWN`.
+    pub fn status(code: usize, message: impl Into<String>, details: Bytes) -> ToolError {
+        let name = STATUS_NAMES.get(code).unwrap_or(&"UNKNOWN");
+        ToolError { name: (*name).to_owned(), message: message.into(), details }
+    }
+}
+
+/// Why a call has no reply.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Failure {
+    /// The tool answered with an error.
+    Tool(Box<ToolError>),
+    /// Refused, cut, without a status, or undecodable.
+    NoAnswer(String),
+    /// Our own deadline, of so many nanoseconds, passed.
+    Timeout(u64),
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Failure::Tool(error) => write!(f, "error {} {:?}", error.name, error.message),
+            Failure::NoAnswer(cause) => write!(f, "no answer: {cause}"),
+            Failure::Timeout(nanos) => {
+                let limit = crate::time::format_duration((*nanos).into());
+                write!(f, "no answer: timed out after {limit}")
+            }
+        }
+    }
+}
+
+impl std::error::Error for Failure {}
+
+impl From<ToolError> for Failure {
+    fn from(error: ToolError) -> Failure {
+        Failure::Tool(Box::new(error))
+    }
+}
+
+/// Times are microseconds: since 1970 for the start of a test, else since that start.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Event {
+    /// The events up to the next `TestFinished` belong to this test of the outline.
+    TestStarted {
+        test: u32,
+        time: u64,
+    },
+    /// One attempt of a unary call.
+    Called {
+        node: NodeId,
+        tool: ToolId,
+        block: BlockId,
+        request: Bytes,
+        answer: Result<Bytes, Failure>,
+        time: u64,
+    },
+    /// Streams are numbered from 0 in each test.
+    Opened {
+        node: NodeId,
+        tool: ToolId,
+        block: BlockId,
+        stream: u32,
+        time: u64,
+    },
+    Sent {
+        node: NodeId,
+        stream: u32,
+        message: Bytes,
+        time: u64,
+    },
+    /// A message was taken from a stream. It is unexpected if the step passed over it.
+    Received {
+        node: NodeId,
+        stream: u32,
+        message: Bytes,
+        unexpected: bool,
+        time: u64,
+    },
+    Closed {
+        node: NodeId,
+        stream: u32,
+        time: u64,
+    },
+    Cancelled {
+        node: NodeId,
+        stream: u32,
+        time: u64,
+    },
+    Ended {
+        node: NodeId,
+        stream: u32,
+        status: Result<(), Failure>,
+        time: u64,
+    },
+    /// A check took a branch. One that involves no tool reports each of its branches once a test.
+    Branched {
+        node: NodeId,
+        branch: Branch,
+    },
+    /// A verdict block ran, or something went wrong.
+    Finding(Box<Finding>),
+    TestFinished {
+        test: u32,
+        verdict: Verdict,
+        time: u64,
+    },
+    /// Something about the run that is no part of a verdict.
+    Notice(String),
+    /// Every selected test has its verdict. A log without this event was cut short.
+    RunFinished,
+}
+
+/// One contribution to a test's verdict.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    /// Missing if it concerns the whole test.
+    pub node: Option<NodeId>,
+    pub verdict: Verdict,
+    pub message: String,
+    pub difference: Option<Difference>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Difference {
+    /// The way to the part that differs, or nothing for the whole.
+    pub path: String,
+    pub expected: String,
+    pub actual: String,
+}

@@ -1,0 +1,210 @@
+//! Expressions, after names and types have been resolved.
+
+use std::cmp::Ordering;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Value;
+use crate::interface::{EnumId, MessageId};
+
+crate::id!(
+    /// A variable of a running test.
+    Slot
+);
+crate::id!(
+    /// A constant that is only known at run time.
+    ConstantId
+);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Expr {
+    Literal(Value),
+    Slot(Slot),
+    Constant(ConstantId),
+    /// The field with this index, or its default.
+    Field(Box<Expr>, u32),
+    /// The field with this index as a pattern sees it, so possibly absent.
+    Observe(Box<Expr>, u32),
+    Index(Box<Expr>, Box<Expr>),
+    List(Vec<Expr>),
+    Map(Vec<(Expr, Expr)>),
+    Message(MessageId, Vec<FieldValue>),
+    /// The parts of a string, each converted to text.
+    Text(Vec<Expr>),
+    Unary(Unary, Box<Expr>),
+    Binary(Binary, Box<Expr>, Box<Expr>),
+    Convert(Conversion, Box<Expr>),
+    /// Checks a value against the annotations of a message's field.
+    Admit {
+        message: MessageId,
+        field: u32,
+        value: Box<Expr>,
+    },
+    /// Packs a message of type `content` into a message of type `any`.
+    Pack {
+        any: MessageId,
+        content: MessageId,
+        value: Box<Expr>,
+    },
+    Input(Input),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FieldValue {
+    pub index: u32,
+    pub value: Expr,
+}
+
+/// A value from outside the test.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Input {
+    Env(String),
+    Secret(String),
+    /// The bytes at a path, which is relative to a folder of the project.
+    File {
+        folder: String,
+        path: Box<Expr>,
+    },
+    Uuid,
+    Now,
+    /// A duration that only ever grows.
+    Clock,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Unary {
+    Not,
+    Negate,
+    Length,
+    ErrorCode,
+    ErrorMessage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Binary {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    And,
+    Or,
+    Compare(Relation),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Relation {
+    Equal,
+    NotEqual,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+}
+
+impl Relation {
+    pub fn holds(self, a: &Value, b: &Value) -> bool {
+        let ordered = |test: fn(Ordering) -> bool| a.compare(b).is_some_and(test);
+        match self {
+            Relation::Equal => a.equals(b),
+            Relation::NotEqual => !a.equals(b),
+            Relation::Less => ordered(Ordering::is_lt),
+            Relation::AtMost => ordered(Ordering::is_le),
+            Relation::Greater => ordered(Ordering::is_gt),
+            Relation::AtLeast => ordered(Ordering::is_ge),
+        }
+    }
+
+    pub fn is_order(self) -> bool {
+        !matches!(self, Relation::Equal | Relation::NotEqual)
+    }
+
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Relation::Equal => "==",
+            Relation::NotEqual => "!=",
+            Relation::Less => "<",
+            Relation::AtMost => "<=",
+            Relation::Greater => ">",
+            Relation::AtLeast => ">=",
+        }
+    }
+}
+
+impl Binary {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Binary::Add => "+",
+            Binary::Subtract => "-",
+            Binary::Multiply => "*",
+            Binary::Divide => "/",
+            Binary::Remainder => "%",
+            Binary::And => "&&",
+            Binary::Or => "||",
+            Binary::Compare(relation) => relation.symbol(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Conversion {
+    String,
+    Bytes,
+    Int,
+    Float,
+    Single,
+    Timestamp,
+    Enum(EnumId),
+    /// Takes a value out of a `Struct`, if it is of this sort.
+    Json(JsonSort),
+    /// Converts every element of a list, or every value of a map.
+    Each(Box<Conversion>),
+    /// Converts the named entries of a record.
+    Entries(Vec<(String, Conversion)>),
+    /// Makes a message of a record, converting the fields with these indices.
+    Message(MessageId, Vec<(u32, Option<Conversion>)>),
+    /// Takes the reply out of something that may be an error.
+    Reply,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum JsonSort {
+    Bool,
+    Number,
+    /// A number with no fraction, which becomes an integer.
+    Whole,
+    String,
+    List,
+    Map,
+}
+
+impl Expr {
+    pub fn literal(&self) -> Option<&Value> {
+        match self {
+            Expr::Literal(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// Whether the value follows from literal operands alone.
+    pub fn is_foldable(&self) -> bool {
+        let known = |expr: &Expr| expr.literal().is_some();
+        match self {
+            Expr::Literal(_) | Expr::Slot(_) | Expr::Constant(_) | Expr::Input(_) => false,
+            Expr::Field(a, _) | Expr::Observe(a, _) | Expr::Unary(_, a) | Expr::Convert(_, a) => {
+                known(a)
+            }
+            Expr::Admit { value, .. } | Expr::Pack { value, .. } => known(value),
+            Expr::Index(a, b) | Expr::Binary(_, a, b) => known(a) && known(b),
+            Expr::List(items) | Expr::Text(items) => items.iter().all(known),
+            Expr::Map(entries) => entries.iter().all(|(key, value)| known(key) && known(value)),
+            Expr::Message(_, fields) => fields.iter().all(|field| known(&field.value)),
+        }
+    }
+}
+
+impl From<Value> for Expr {
+    fn from(value: Value) -> Expr {
+        Expr::Literal(value)
+    }
+}

@@ -1,0 +1,287 @@
+//! Compiled tests.
+//!
+//! A [`Plan`] is a flat graph. Macros are unfolded, and cleanup, implied `fail` blocks and loop
+//! counters are nodes like any other, so whatever walks a test needs only [`Plan::successors`].
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::expr::{ConstantId, Expr, Slot};
+use crate::interface::{BlockId, Interface, ProtocolId};
+use crate::pattern::Pattern;
+use crate::{Diagnostic, Source, Span, Verdict};
+
+crate::id!(NodeId);
+crate::id!(ToolId);
+
+/// Everything that the engine needs of a project, apart from where its tools are.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Suite {
+    pub interface: Interface,
+    pub sources: Vec<Source>,
+    pub tools: Vec<Tool>,
+    /// Each refers only to earlier ones.
+    pub constants: Vec<Expr>,
+    pub plans: Vec<Plan>,
+    /// The literals that tests give to secret parameters.
+    pub secrets: Vec<Bytes>,
+}
+
+impl Suite {
+    pub fn error(&self, span: Span, message: impl Into<String>) -> Diagnostic {
+        self.sources[span.file as usize].error(span.range(), message)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tool {
+    pub name: String,
+    pub protocols: Vec<ProtocolId>,
+}
+
+/// One test. It starts at node 0.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Plan {
+    pub name: String,
+    pub tags: Vec<String>,
+    pub span: Span,
+    pub nodes: Vec<Node>,
+    pub slots: u32,
+    pub macro_calls: Vec<MacroCall>,
+    pub needs: Needs,
+}
+
+/// What has to be in place before a test runs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Needs {
+    pub tools: Vec<ToolId>,
+    pub constants: Vec<ConstantId>,
+    /// Each an [`Expr::Input`] that can be read before the run.
+    pub inputs: Vec<(Expr, Span)>,
+}
+
+/// One unfolding of a macro.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MacroCall {
+    pub name: String,
+    pub span: Span,
+    /// The unfolding that holds the call.
+    pub parent: Option<u32>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Node {
+    pub op: Op,
+    pub span: Span,
+    /// The unfolding that this node is part of.
+    pub macro_call: Option<u32>,
+    /// The `default` or `true` branch.
+    pub next: NodeId,
+    /// The `false` branch of a check.
+    pub otherwise: Option<NodeId>,
+    pub sinks: Sinks,
+}
+
+/// Where the run goes when a node has no branch to give.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Sinks {
+    /// The tool answered with an error.
+    pub failure: NodeId,
+    /// The tool gave no answer.
+    pub comm_failure: NodeId,
+    /// The test is at fault, or the run is interrupted.
+    pub fault: NodeId,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Op {
+    Jump,
+    Set(Slot, Expr),
+    /// A check of a value against a pattern.
+    Test(Box<Test>),
+    /// A call of an action or check block.
+    Call(Box<Step>),
+    /// A call of a stream block.
+    Open(Box<Step>),
+    Send(Expr, Payload),
+    Close(Expr),
+    Cancel(Expr),
+    Expect(Box<Expect>),
+    Wait(Expr),
+    /// The head of a counted loop: true while elements or rounds are left.
+    Iterate {
+        over: Slot,
+        counter: Slot,
+        element: Option<Slot>,
+    },
+    /// The end of a counted loop's body, which leads back to its head.
+    Again,
+    /// Pauses before another attempt of a macro, which was first tried at the clock time in the
+    /// slot. False once the period is over.
+    Retry(Slot, Box<Repeat>),
+    /// A verdict block that the test spells out, with its reason.
+    Verdict(Verdict, Option<Expr>),
+    /// The `fail` block that follows a false check whose branch the test does not handle.
+    /// If that check is a macro, this names its unfolding.
+    ImpliedFail(Option<u32>),
+    /// The start of a sink: the error that led here enters the verdict.
+    Report,
+    /// Remembers a deferred block and the present values of the variables that it reads.
+    Defer {
+        body: NodeId,
+        captures: Vec<Slot>,
+    },
+    /// Enters the newest deferred block, which leads back here, or goes on if none is left.
+    RunDeferred,
+    /// Awaits the streams that the test closed, and cancels the others.
+    Settle,
+    /// The start of cleanup, which has its own limits.
+    Cleanup,
+    End,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Test {
+    pub subject: Expr,
+    pub pattern: Pattern,
+    pub negated: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Step {
+    /// Gives a tool.
+    pub target: Expr,
+    pub block: BlockId,
+    /// Missing only where a stream opens with no first message.
+    pub request: Option<Payload>,
+    /// A check function's reference values.
+    pub reference: Option<Payload>,
+    pub metadata: Option<Expr>,
+    pub timeout: Option<Expr>,
+    pub pattern: Option<Pattern>,
+    pub negated: bool,
+    pub repeat: Option<Repeat>,
+    /// Takes the reply, the error or the stream.
+    pub keep: Option<Slot>,
+}
+
+/// A message to send.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Payload {
+    Encoded(Bytes),
+    Computed(Expr),
+}
+
+/// `within` or `during`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Repeat {
+    /// The step has to stay true; otherwise it has to become true.
+    pub stay: bool,
+    pub period: Expr,
+    pub every: Option<Expr>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Expect {
+    pub stream: Expr,
+    pub wanted: Wanted,
+    pub period: Option<Expr>,
+    pub negated: bool,
+    pub keep: Option<Slot>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Wanted {
+    /// Some message that matches.
+    Some(Pattern),
+    /// A next message that matches.
+    Next(Pattern),
+    End,
+    Silence,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Branch {
+    Default,
+    True,
+    False,
+}
+
+impl From<bool> for Branch {
+    fn from(holds: bool) -> Branch {
+        if holds { Branch::True } else { Branch::False }
+    }
+}
+
+/// Why one node leads to another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edge {
+    Branch(Branch),
+    /// Into a deferred block.
+    Deferred,
+    Failure,
+    CommFailure,
+    Fault,
+}
+
+impl Op {
+    /// The call of a block, if this is one.
+    pub fn step(&self) -> Option<&Step> {
+        match self {
+            Op::Call(step) | Op::Open(step) => Some(step),
+            _ => None,
+        }
+    }
+
+    /// Whether a fault, a limit or an interrupt can divert the run here.
+    pub fn can_fault(&self) -> bool {
+        !matches!(self, Op::ImpliedFail(_) | Op::Report | Op::RunDeferred | Op::Cleanup | Op::End)
+    }
+
+    /// The variable that the node writes on its way to `next`.
+    pub fn writes(&self) -> Option<Slot> {
+        match self {
+            Op::Set(slot, _) => Some(*slot),
+            Op::Call(step) | Op::Open(step) => step.keep,
+            Op::Expect(expect) => expect.keep,
+            Op::Iterate { element, .. } => *element,
+            _ => None,
+        }
+    }
+}
+
+impl Plan {
+    pub fn node(&self, id: NodeId) -> &Node {
+        &self.nodes[id.index()]
+    }
+
+    /// Every edge that leaves a node.
+    pub fn successors(&self, id: NodeId) -> impl Iterator<Item = (Edge, NodeId)> {
+        let node = self.node(id);
+        let branch = if node.otherwise.is_some() { Branch::True } else { Branch::Default };
+        let answers = matches!(node.op, Op::Call(_) | Op::Open(_) | Op::Expect(_) | Op::Settle);
+        let faults = node.op.can_fault();
+        let edges = [
+            (!matches!(node.op, Op::End)).then_some((Edge::Branch(branch), node.next)),
+            node.otherwise.map(|to| (Edge::Branch(Branch::False), to)),
+            answers.then_some((Edge::Failure, node.sinks.failure)),
+            answers.then_some((Edge::CommFailure, node.sinks.comm_failure)),
+            faults.then_some((Edge::Fault, node.sinks.fault)),
+        ];
+        // The blocks that a `RunDeferred` can enter are those deferred since the one before it.
+        let earlier =
+            if matches!(node.op, Op::RunDeferred) { &self.nodes[..id.index()] } else { &[] };
+        let earlier = earlier.iter().rev().take_while(|node| !matches!(node.op, Op::RunDeferred));
+        let deferred = earlier.filter_map(|node| match node.op {
+            Op::Defer { body, .. } => Some((Edge::Deferred, body)),
+            _ => None,
+        });
+        edges.into_iter().flatten().chain(deferred)
+    }
+
+    /// The blocks that the test calls, each with its place.
+    pub fn blocks(&self) -> impl Iterator<Item = (BlockId, Span)> {
+        self.nodes.iter().filter_map(|node| Some((node.op.step()?.block, node.span)))
+    }
+}

@@ -1,0 +1,222 @@
+//! Message literals, and the arguments of blocks, which are a message's fields.
+
+use ite_core::diagnostic::quoted_list;
+use ite_core::expr::{Expr, FieldValue};
+use ite_core::interface::{Field, MessageId, Origin};
+use ite_core::plan::Payload;
+use ite_core::{Span, Value};
+
+use super::{Ast, Lower, Typed};
+use crate::syntax::ast::{Entry, ExprKind, Name};
+use crate::types::Type;
+
+/// A field that a test has written down.
+struct Given<'a> {
+    index: u32,
+    name: Name<'a>,
+    value: Ast<'a>,
+}
+
+impl<'a> Lower<'a> {
+    /// The name in `name: value`.
+    pub(super) fn entry_name(&mut self, entry: &'a Entry<'a>) -> Option<Name<'a>> {
+        match &entry.key {
+            Some(key) if let Some(text) = key.as_name() => {
+                return Some(Name { text, span: key.span });
+            }
+            Some(key) if let ExprKind::Literal(Value::Str(text)) = &key.kind => {
+                return Some(Name { text, span: key.span });
+            }
+            Some(key) => self.error(key.span, "expected a name"),
+            None => self.error(entry.value.span, "this value needs a name, as in `name: value`"),
+        };
+        None
+    }
+
+    pub(super) fn field_named(&mut self, id: MessageId, name: Name) -> Option<(u32, &'a Field)> {
+        let message = &self.interface[id];
+        let field = message.field_named(name.text);
+        if field.is_none() {
+            let error = self.diagnostic(
+                name.span,
+                format!("`{}` has no field `{}`", message.short_name(), name.text),
+            );
+            let error = match (0..).zip(&message.oneofs).find(|(_, oneof)| oneof.name == name.text)
+            {
+                Some((oneof, _)) => {
+                    let members = message.fields.iter().filter(|field| field.oneof == Some(oneof));
+                    error.label(format!(
+                        "this is a oneof: name one of {}",
+                        quoted_list(members.map(|f| &f.name))
+                    ))
+                }
+                None => error.suggest(name.text, message.fields.iter().map(|field| &field.name)),
+            };
+            self.report(
+                error.note(format!("declared in {}", self.interface.locate(message.origin))),
+            );
+        }
+        field
+    }
+
+    pub(super) fn message(&mut self, id: MessageId, entries: &'a [Entry<'a>], span: Span) -> Typed {
+        let mut given = Vec::new();
+        for entry in entries {
+            let Some(name) = self.entry_name(entry) else { continue };
+            given.extend(self.field_named(id, name).map(|(index, _)| Given {
+                index,
+                name,
+                value: &entry.value,
+            }));
+        }
+        let owner = Name { text: self.interface[id].short_name(), span };
+        self.fill(id, &given, owner, given.len() == entries.len())
+    }
+
+    /// The request of a call, and its reference values if the block is a check function.
+    pub(super) fn arguments(
+        &mut self,
+        callee: Name<'a>,
+        origin: Origin,
+        request: MessageId,
+        reference: Option<MessageId>,
+        arguments: &'a [Entry<'a>],
+    ) -> (Payload, Option<Payload>) {
+        let interface = self.interface;
+        let messages = || std::iter::once(request).chain(reference).map(|id| &interface[id]);
+        let mut given = [Vec::new(), Vec::new()];
+        for argument in arguments {
+            let Some(name) = self.entry_name(argument) else { continue };
+            match messages()
+                .enumerate()
+                .find_map(|(part, message)| Some((part, message.field_named(name.text)?.0)))
+            {
+                Some((part, index)) => {
+                    given[part].push(Given { index, name, value: &argument.value })
+                }
+                None => {
+                    let error = self.diagnostic(
+                        name.span,
+                        format!("`{}` has no parameter `{}`", callee.text, name.text),
+                    );
+                    let all = messages()
+                        .flat_map(|message| &message.fields)
+                        .filter(|field| !field.limits().hidden);
+                    let error = error.suggest(name.text, all.map(|field| &field.name));
+                    self.report(error.note(format!("declared in {}", interface.locate(origin))));
+                }
+            }
+        }
+        let complete = given[0].len() + given[1].len() == arguments.len();
+        let mut payload = |id, given| {
+            let message = self.fill(id, given, callee, complete);
+            self.payload(id, message)
+        };
+        (payload(request, &given[0]), reference.map(|id| payload(id, &given[1])))
+    }
+
+    /// Builds a message from the given fields and the presets of the others. Unless it is
+    /// `complete`, a misspelt name has been reported, which may be the field that seems to be missing.
+    fn fill(&mut self, id: MessageId, given: &[Given<'a>], owner: Name, complete: bool) -> Typed {
+        let message = &self.interface[id];
+        let mut fields: Vec<FieldValue> = Vec::new();
+        let mut named = vec![false; message.fields.len()];
+        for &Given { index, name, value } in given {
+            let field = &message.fields[index as usize];
+            if std::mem::replace(&mut named[index as usize], true) {
+                self.error(name.span, format!("`{}` is given twice", field.name));
+            } else if field.limits().hidden && !self.comparing {
+                self.error(
+                    name.span,
+                    format!("`{}` is hidden, so a test cannot set it", field.name),
+                );
+            } else if value.as_name() != Some("absent") || field.is_required() {
+                self.exclusive(id, fields.iter().map(|other| other.index), index, name);
+                fields.push(FieldValue { index, value: self.field_value(id, index, value) });
+            }
+        }
+        if !self.comparing {
+            let left_out =
+                || (0..).zip(&message.fields).filter(|(index, _)| !named[*index as usize]);
+            let missing: Vec<_> =
+                left_out().filter(|(_, f)| f.is_required()).map(|(_, f)| &f.name).collect();
+            if complete && !missing.is_empty() {
+                let error = self.diagnostic(
+                    owner.span,
+                    format!("`{}` needs {}", owner.text, quoted_list(missing)),
+                );
+                self.report(
+                    error.note(format!("declared in {}", self.interface.locate(message.origin))),
+                );
+            }
+            for (index, field) in left_out() {
+                let taken = |other: &FieldValue| {
+                    field.oneof.is_some()
+                        && message.fields[other.index as usize].oneof == field.oneof
+                };
+                if let Some(preset) = field.preset().filter(|_| !fields.iter().any(taken)) {
+                    fields.push(FieldValue { index, value: preset.clone().into() });
+                }
+            }
+        }
+        Typed::new(self.fold(Expr::Message(id, fields)), Type::Message(id), owner.span)
+    }
+
+    /// Reports a field that shares a oneof with one of the `others`.
+    pub(super) fn exclusive(
+        &mut self,
+        id: MessageId,
+        mut others: impl Iterator<Item = u32>,
+        index: u32,
+        name: Name,
+    ) {
+        let message = &self.interface[id];
+        let Some(oneof) = message.fields[index as usize].oneof else { return };
+        if let Some(other) =
+            others.find(|other| message.fields[*other as usize].oneof == Some(oneof))
+        {
+            let (other, oneof) =
+                (&message.fields[other as usize].name, &message.oneofs[oneof as usize].name);
+            let text = format!("`{other}` and `{}` are members of the oneof `{oneof}`", name.text);
+            let error = self.diagnostic(name.span, text).label("only one of them can be set");
+            self.report(
+                error.note(format!("declared in {}", self.interface.locate(message.origin))),
+            );
+        }
+    }
+
+    fn field_value(&mut self, message: MessageId, index: u32, ast: Ast<'a>) -> Expr {
+        let field = &self.interface[message].fields[index as usize];
+        let value = self.value(ast, &Type::of_field(self.interface, field));
+        let annotated = !value.unchecked && !self.comparing && field.limits.is_some();
+        match value.expr.literal() {
+            Some(_) if self.admits(message, field, &value, annotated) => value.expr,
+            _ if annotated => Expr::Admit { message, field: index, value: Box::new(value.expr) },
+            _ => value.expr,
+        }
+    }
+
+    /// Checks a literal against a field now, and notes it if it is a secret.
+    pub(super) fn admits(
+        &mut self,
+        message: MessageId,
+        field: &Field,
+        value: &Typed,
+        annotated: bool,
+    ) -> bool {
+        let Some(literal) = value.expr.literal() else { return true };
+        if field.limits().secret {
+            self.secrets.extend(literal.as_bytes().map(bytes::Bytes::copy_from_slice));
+        }
+        let Err(cause) = self.interface.admit(field, literal, annotated) else { return true };
+        if !self.dead {
+            let mut error = self.diagnostic(value.origin, cause);
+            if self.interface.admit(field, literal, false).is_ok() {
+                error = error.label("write `unchecked(…)` to send it on purpose");
+            }
+            let origin = Origin { line: field.line, ..self.interface[message].origin };
+            self.report(error.note(format!("declared in {}", self.interface.locate(origin))));
+        }
+        false
+    }
+}

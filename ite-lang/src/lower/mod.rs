@@ -1,0 +1,239 @@
+//! From syntax trees to plans, in one pass that resolves, checks and emits.
+//!
+//! A macro is checked anew at each call, with the call's arguments, which is what lets a literal
+//! argument be checked against a range inside it.
+
+mod builtins;
+mod cases;
+mod collections;
+mod constants;
+mod expr;
+mod graph;
+mod macros;
+mod messages;
+mod names;
+mod operators;
+mod patterns;
+mod statements;
+mod steps;
+mod streams;
+mod variables;
+
+use bytes::Bytes;
+use ite_core::eval::Scope;
+use ite_core::expr::Expr;
+use ite_core::plan::{Needs, Tool};
+use ite_core::{Diagnostic, Diagnostics, Interface, Source, Span, Suite, Value};
+
+use crate::syntax::{self, ast};
+use crate::types::Type;
+use constants::Constants;
+use graph::Graph;
+use macros::Frame;
+use names::Names;
+use variables::Variables;
+
+/// The deepest nesting of blocks and expressions, counted through macros and constants.
+const MAX_DEPTH: u32 = 256;
+
+/// What [`compile`] takes.
+#[derive(Debug, Default)]
+pub struct Project {
+    pub interface: Interface,
+    pub tools: Vec<Tool>,
+    pub files: Vec<TestFile>,
+    /// An adapter will be linked, which may hold comparisons written in Rust.
+    pub linked: bool,
+}
+
+#[derive(Debug)]
+pub struct TestFile {
+    pub source: Source,
+    /// The file's folder within the project, where `file("…")` starts.
+    pub folder: String,
+    /// Its tests are wanted. Its macros and constants are visible either way.
+    pub selected: bool,
+}
+
+/// Compiles the tests of the selected files, or reports every error in them.
+pub fn compile(project: Project) -> Result<Suite, Diagnostics> {
+    let trees: Vec<_> =
+        (0..).zip(&project.files).map(|(i, file)| syntax::parse(&file.source, i)).collect();
+    let mut diagnostics: Diagnostics =
+        trees.iter().flat_map(|tree| &tree.errors).cloned().collect();
+    // What is left of a broken file would give errors that are not real.
+    if diagnostics.has_errors() {
+        return diagnostics.or(Suite::default());
+    }
+    let items = || trees.iter().flat_map(|tree| &tree.items);
+    let mut lower = Lower {
+        project: &project,
+        interface: &project.interface,
+        names: Names::new(&project, items(), &mut diagnostics),
+        diagnostics,
+        failures: 0,
+        quiet: false,
+        exhausted: false,
+        depth: 0,
+        comparing: false,
+        dead: false,
+        constants: Constants::default(),
+        secrets: Vec::new(),
+        graph: Graph::default(),
+        needs: Needs::default(),
+        variables: Variables::default(),
+        frame: Frame::default(),
+        unfolded: Default::default(),
+    };
+    let mut plans = Vec::new();
+    for (tree, _) in trees.iter().zip(&project.files).filter(|(_, file)| file.selected) {
+        lower.file(&tree.items, &mut plans);
+    }
+    for (tree, _) in trees.iter().zip(&project.files).filter(|(_, file)| file.selected) {
+        lower.unused(&tree.items);
+    }
+    let Lower { diagnostics, constants, mut secrets, .. } = lower;
+    let constants = constants.into_values();
+    drop(trees);
+    secrets.sort();
+    secrets.dedup();
+    let Project { interface, tools, files, .. } = project;
+    let sources = files.into_iter().map(|file| masked(file.source, &secrets)).collect();
+    diagnostics.or(Suite { interface, sources, tools, constants, plans, secrets })
+}
+
+/// Reports and logs show the sources, so a secret's literal becomes as many stars.
+fn masked(mut source: Source, secrets: &[Bytes]) -> Source {
+    for secret in secrets.iter().filter_map(|secret| std::str::from_utf8(secret).ok()) {
+        for literal in [format!("{secret:?}"), format!("\"{secret}\"")] {
+            source.text =
+                source.text.replace(&literal, &format!("\"{}\"", "*".repeat(literal.len() - 2)));
+        }
+    }
+    source
+}
+
+struct Lower<'a> {
+    project: &'a Project,
+    interface: &'a Interface,
+    names: Names<'a>,
+    diagnostics: Diagnostics,
+    /// Counts errors, also those that `quiet` hides.
+    failures: u32,
+    /// This is only a trial, whose errors are not reported.
+    quiet: bool,
+    /// A limit was passed, so nothing more is compiled.
+    exhausted: bool,
+    depth: u32,
+    /// The value is only compared with and never sent, so annotations do not apply to it.
+    comparing: bool,
+    /// A constant condition rules this code out, so its values may be out of range.
+    dead: bool,
+    constants: Constants<'a>,
+    secrets: Vec<Bytes>,
+    graph: Graph,
+    needs: Needs,
+    variables: Variables<'a>,
+    frame: Frame<'a>,
+    /// The macros that some test calls.
+    unfolded: rustc_hash::FxHashSet<&'a str>,
+}
+
+/// A checked expression.
+#[derive(Clone, Debug)]
+struct Typed {
+    expr: Expr,
+    ty: Type,
+    /// Where the value was written, which for a macro's parameter is at the call.
+    origin: Span,
+    /// It went through `unchecked(…)`.
+    unchecked: bool,
+}
+
+impl Typed {
+    fn new(expr: impl Into<Expr>, ty: Type, origin: Span) -> Typed {
+        Typed { expr: expr.into(), ty, origin, unchecked: false }
+    }
+
+    /// Stands for something whose error has been reported.
+    fn unknown(origin: Span) -> Typed {
+        Typed::new(Expr::Slot(Default::default()), Type::Unknown, origin)
+    }
+}
+
+impl<'a> Lower<'a> {
+    fn source(&self, span: Span) -> &'a Source {
+        &self.project.files[span.file as usize].source
+    }
+
+    fn locate(&self, span: Span) -> String {
+        let source = self.source(span);
+        format!("{}:{}", source.path, source.line(span.start as usize))
+    }
+
+    fn diagnostic(&self, span: Span, message: impl Into<String>) -> Diagnostic {
+        self.source(span).error(span.range(), message)
+    }
+
+    /// Records an error, and gives what stands in for the faulty expression.
+    fn report(&mut self, mut diagnostic: Diagnostic) -> Typed {
+        self.failures += 1;
+        if !self.quiet && !self.exhausted {
+            diagnostic.test = Some(self.graph.plan.name.clone()).filter(|name| !name.is_empty());
+            for call in self.graph.open_calls().take(5) {
+                diagnostic.notes.push(format!(
+                    "in `{}`, called at {}",
+                    call.name,
+                    self.locate(call.span)
+                ));
+            }
+            self.diagnostics.push(diagnostic);
+            self.exhausted = self.diagnostics.is_full();
+        }
+        Typed::unknown(Span::default())
+    }
+
+    fn error(&mut self, span: Span, message: impl Into<String>) -> Typed {
+        self.report(self.diagnostic(span, message))
+    }
+
+    /// Reports that a limit was passed, and ends the compilation.
+    fn give_up(&mut self, span: Span, message: String) {
+        self.quiet = false;
+        self.error(span, message);
+        self.exhausted = true;
+    }
+
+    /// Runs `lower` one level deeper, unless that is too deep.
+    fn nested<T>(&mut self, span: Span, lower: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        if self.depth >= MAX_DEPTH {
+            self.give_up(
+                span,
+                format!("with its macros and constants, this is nested more than {MAX_DEPTH} deep"),
+            );
+        }
+        if self.exhausted {
+            return None;
+        }
+        self.depth += 1;
+        let result = lower(self);
+        self.depth -= 1;
+        Some(result)
+    }
+
+    fn describe(&self, ty: &Type) -> String {
+        ty.describe(self.interface)
+    }
+
+    /// Evaluates an expression on literals. One that faults is left to fault when it runs.
+    fn fold(&self, expr: Expr) -> Expr {
+        self.try_fold(&expr).and_then(Result::ok).map_or(expr, Expr::Literal)
+    }
+
+    fn try_fold(&self, expr: &Expr) -> Option<Result<Value, String>> {
+        let value = expr.is_foldable().then(|| Scope::empty(self.interface).eval(expr));
+        value.map(|value| value.map_err(|fault| fault.to_string()))
+    }
+}
+
+type Ast<'a> = &'a ast::Expr<'a>;

@@ -1,0 +1,356 @@
+//! Patterns.
+
+use std::rc::Rc;
+
+use ite_core::eval::Scope;
+use ite_core::event::STATUS_NAMES;
+use ite_core::expr::{Binary, Expr, Relation};
+use ite_core::interface::{Field, MessageId, WellKnown};
+use ite_core::pattern::{Pattern, Search};
+use ite_core::{Span, Value};
+
+use super::{Ast, Lower, Typed};
+use crate::syntax::ast::{self, Entry, ExprKind, Name, Step};
+use crate::types::Type;
+
+/// What a pattern is matched against.
+#[derive(Clone)]
+pub struct Subject<'a> {
+    ty: Type,
+    may_be_absent: bool,
+    /// It is a tool's answer, so it may also be an error or a timeout.
+    answer: bool,
+    /// The reply is a wrapper type, which may also be matched as `{ value: … }`.
+    wrapped: bool,
+    /// The field that holds it, whose type bounds the literals that could match.
+    field: Option<(MessageId, &'a Field)>,
+}
+
+impl Subject<'_> {
+    pub fn value(ty: Type) -> Self {
+        Subject { ty, may_be_absent: false, answer: false, wrapped: false, field: None }
+    }
+}
+
+/// Whether a pattern can match a reply, and whether it can match an error or a timeout.
+fn takes(pattern: &Pattern) -> (bool, bool) {
+    let either = |a: (bool, bool), b: (bool, bool)| (a.0 || b.0, a.1 || b.1);
+    let both = |a: (bool, bool), b: (bool, bool)| (a.0 && b.0, a.1 && b.1);
+    match pattern {
+        Pattern::Error(..) | Pattern::Timeout => (false, true),
+        Pattern::Either(parts) => parts.iter().map(takes).fold((false, false), either),
+        Pattern::All(parts) => parts.iter().map(takes).fold((true, true), both),
+        _ => (true, false),
+    }
+}
+
+impl<'a> Lower<'a> {
+    /// A step's pattern for an answer, and the type of what the step keeps when it is true.
+    pub(super) fn answer_pattern(
+        &mut self,
+        step: &'a Step<'a>,
+        reply: MessageId,
+    ) -> (Option<Pattern>, Type) {
+        let ty = Type::of_message(self.interface, reply);
+        let Some(ast) = &step.pattern else { return (None, ty) };
+        let wrapped = matches!(self.interface[reply].well_known, Some(WellKnown::Wrapper(_)));
+        let pattern =
+            self.pattern(ast, &Subject { answer: true, wrapped, ..Subject::value(ty.clone()) });
+        let kept = match takes(&pattern) {
+            (false, false) => self.error(ast.span, "nothing is both a reply and an error").ty,
+            _ if step.negated => ty,
+            (true, false) => ty,
+            (false, true) => Type::Error,
+            (true, true) => Type::Outcome(Rc::new(ty)),
+        };
+        (Some(pattern), kept)
+    }
+
+    /// The subject of `EXPR => PATTERN`. There, `x.field` shows whether the field is set.
+    pub(super) fn observed(&mut self, ast: Ast<'a>) -> (Typed, Subject<'a>) {
+        let ExprKind::Field(base, name) = &ast.kind else { return self.unobserved(ast) };
+        if ast.as_path().is_some_and(|path| !self.is_value(path[0].text)) {
+            return self.unobserved(ast);
+        }
+        let base = self.expr(base, None);
+        if let Type::Message(id) = base.ty
+            && let Some((index, _)) = self.interface[id].field_named(name.text)
+        {
+            let subject = self.field_subject(id, index);
+            return (
+                Typed::new(Expr::Observe(Box::new(base.expr), index), subject.ty.clone(), ast.span),
+                subject,
+            );
+        }
+        let value = self.field(base, *name, ast.span);
+        let subject = Subject::value(value.ty.clone());
+        (value, subject)
+    }
+
+    fn unobserved(&mut self, ast: Ast<'a>) -> (Typed, Subject<'a>) {
+        let value = self.expr(ast, None);
+        let subject = Subject::value(value.ty.clone());
+        (value, subject)
+    }
+
+    fn field_subject(&self, id: MessageId, index: u32) -> Subject<'a> {
+        let field = &self.interface[id].fields[index as usize];
+        let subject = Subject::value(Type::of_field(self.interface, field));
+        Subject { may_be_absent: field.has_presence(), field: Some((id, field)), ..subject }
+    }
+
+    pub(super) fn pattern(&mut self, ast: Ast<'a>, subject: &Subject<'a>) -> Pattern {
+        let pattern = self.nested(ast.span, |this| match subject.ty {
+            Type::Unknown => None,
+            _ => this.pattern_kind(ast, subject),
+        });
+        pattern.flatten().unwrap_or(Pattern::Present)
+    }
+
+    fn refuse_pattern(&mut self, span: Span, message: impl Into<String>) -> Option<Pattern> {
+        self.error(span, message);
+        None
+    }
+
+    fn pattern_kind(&mut self, ast: Ast<'a>, subject: &Subject<'a>) -> Option<Pattern> {
+        let span = ast.span;
+        let may_be_error = subject.answer || matches!(subject.ty, Type::Error | Type::Outcome(_));
+        let ty = match &subject.ty {
+            Type::Outcome(reply) => reply,
+            ty => ty,
+        };
+        let found = self.describe(ty);
+        Some(match &ast.kind {
+            ExprKind::Name("_") => Pattern::Present,
+            ExprKind::Name("absent") if subject.may_be_absent => Pattern::Absent,
+            ExprKind::Name("absent") => {
+                let error = self.diagnostic(span, "this value is never absent");
+                self.report(
+                    error.label("a field without presence has its default when it is not sent"),
+                );
+                return None;
+            }
+            ExprKind::Name("timeout") if subject.answer && !self.is_value("timeout") => {
+                Pattern::Timeout
+            }
+            ExprKind::Name("error") if may_be_error && !self.is_value("error") => {
+                return self.refuse_pattern(
+                    span,
+                    "name the error, as in `error NOT_FOUND`, or write `error _` for any",
+                );
+            }
+            ExprKind::Error(code, message) if may_be_error => {
+                self.error_pattern(*code, message.as_deref())?
+            }
+            ExprKind::Error(..) => {
+                return self.refuse_pattern(span, format!("{found} is never an error"));
+            }
+            ExprKind::Either(parts) => {
+                Pattern::Either(parts.iter().map(|part| self.pattern(part, subject)).collect())
+            }
+            ExprKind::Binary(Binary::And, left, right) => {
+                Pattern::All(vec![self.pattern(left, subject), self.pattern(right, subject)])
+            }
+            ExprKind::Binary(Binary::Or, ..) if *ty != Type::Bool => {
+                return self.refuse_pattern(span, "`||` joins values: write `|` for patterns");
+            }
+            ExprKind::Search(regex) if ty.is_text() || *ty == Type::Json => {
+                self.search(regex, *ty != Type::Bytes)
+            }
+            ExprKind::Search(_) => {
+                return self.refuse_pattern(span, format!("`~` does not apply to {found}"));
+            }
+            ExprKind::Compare(relation, other) => {
+                self.compare_pattern(*relation, other, ty, subject)
+            }
+            ExprKind::Braces(entries) => self.braces_pattern(entries, span, ty, subject)?,
+            ExprKind::List(items) => self.list_pattern(items, span, ty, subject)?,
+            _ if let Some(arguments) = ast.as_call_of("near") => self.near(arguments, span, ty)?,
+            _ if let Some(arguments) = ast.as_call_of("any") => self.packed(arguments, span, ty)?,
+            _ => self.compare_pattern(Relation::Equal, ast, ty, subject),
+        })
+    }
+
+    fn compare_pattern(
+        &mut self,
+        relation: Relation,
+        ast: Ast<'a>,
+        ty: &Type,
+        subject: &Subject,
+    ) -> Pattern {
+        let value = self.comparand(relation, ty, ast, relation.is_order());
+        if let Some((message, field)) = subject.field.filter(|_| !relation.is_order()) {
+            self.admits(message, field, &value, false);
+        }
+        Pattern::Compare(relation, value.expr)
+    }
+
+    fn error_pattern(&mut self, code: Name, message: Option<Ast<'a>>) -> Option<Pattern> {
+        let errors = &STATUS_NAMES[1..];
+        let by_number = code.text.parse::<usize>().ok().and_then(|n| errors.get(n.checked_sub(1)?));
+        let name = by_number.or_else(|| errors.iter().find(|name| **name == code.text));
+        if name.is_none() && code.text != "_" {
+            let error = self.diagnostic(code.span, format!("there is no error `{}`", code.text));
+            self.report(
+                error
+                    .suggest(code.text, errors)
+                    .note(format!("the errors are {}", errors.join(", "))),
+            );
+            return None;
+        }
+        let message =
+            message.map(|message| Box::new(self.pattern(message, &Subject::value(Type::String))));
+        Some(Pattern::Error(name.map(|name| (*name).to_owned()), message))
+    }
+
+    fn search(&mut self, ast: Ast<'a>, text: bool) -> Pattern {
+        let regex = self.value(ast, &Type::String);
+        let known = regex.expr.literal().is_some();
+        let search = Search::new(regex.expr, text);
+        if known && let Err(fault) = search.finds(&Scope::empty(self.interface), b"") {
+            self.error(regex.origin, fault.to_string());
+        }
+        Pattern::Search(search)
+    }
+
+    fn near(&mut self, arguments: &'a [Entry<'a>], span: Span, ty: &Type) -> Option<Pattern> {
+        let [centre, tolerance] = self.positional("near", arguments, span)?;
+        let (centre_type, distance) = match ty {
+            Type::Duration | Type::Timestamp => (ty, &Type::Duration),
+            Type::Json => (&Type::Float, &Type::Float),
+            _ if ty.is_number() => (ty, ty),
+            _ => {
+                return self.refuse_pattern(
+                    span,
+                    format!("`near` does not apply to {}", self.describe(ty)),
+                );
+            }
+        };
+        let centre = self.comparand(Relation::AtMost, centre_type, centre, true).expr;
+        let most = self.comparand(Relation::AtMost, distance, tolerance, true).expr;
+        let below = |zero| most.literal().is_some_and(|most| Relation::Less.holds(most, &zero));
+        if below(Value::Int(0)) || below(Value::Duration(0)) {
+            return self.refuse_pattern(tolerance.span, "a tolerance cannot be negative");
+        }
+        Some(Pattern::Near(centre, most))
+    }
+
+    fn packed(&mut self, arguments: &'a [Entry<'a>], span: Span, ty: &Type) -> Option<Pattern> {
+        if !matches!(ty, Type::Message(id) if self.interface[*id].well_known == Some(WellKnown::Any))
+        {
+            return self
+                .refuse_pattern(span, format!("expected {}, found an `Any`", self.describe(ty)));
+        }
+        let [name, content] = self.positional("any", arguments, span)?;
+        let id = self.packed_type(name)?;
+        let subject = Subject::value(Type::of_message(self.interface, id));
+        Some(Pattern::Packed(id, Box::new(self.pattern(content, &subject))))
+    }
+
+    fn list_pattern(
+        &mut self,
+        items: &'a [ast::Expr<'a>],
+        span: Span,
+        ty: &Type,
+        list: &Subject<'a>,
+    ) -> Option<Pattern> {
+        let element = match ty {
+            Type::List(element) => (**element).clone(),
+            Type::Json => Type::Json,
+            _ => {
+                return self
+                    .refuse_pattern(span, format!("expected {}, found a list", self.describe(ty)));
+            }
+        };
+        let subject = Subject { field: list.field, ..Subject::value(element) };
+        let runs = items.split(|item| matches!(item.kind, ExprKind::Rest));
+        Some(Pattern::List(
+            runs.map(|run| run.iter().map(|item| self.pattern(item, &subject)).collect()).collect(),
+        ))
+    }
+
+    fn braces_pattern(
+        &mut self,
+        all: &'a [Entry<'a>],
+        span: Span,
+        ty: &Type,
+        whole: &Subject<'a>,
+    ) -> Option<Pattern> {
+        let is_rest =
+            |entry: &Entry| entry.key.is_none() && matches!(entry.value.kind, ExprKind::Rest);
+        let entries = || all.iter().filter(|entry| !is_rest(entry));
+        let (key, value) = match (ty, all) {
+            (Type::Message(id), _) => return Some(self.message_pattern(*id, entries())),
+            (Type::Record(types), _) => return Some(self.record_pattern(types, entries())),
+            (Type::Map(key, value), _) => ((**key).clone(), (**value).clone()),
+            (Type::Json, _) => (Type::String, Type::Json),
+            (_, [Entry { key: Some(key), value }])
+                if whole.wrapped && key.as_name() == Some("value") =>
+            {
+                return Some(self.pattern(value, &Subject::value(ty.clone())));
+            }
+            _ => {
+                return self
+                    .refuse_pattern(span, format!("expected {}, found braces", self.describe(ty)));
+            }
+        };
+        let (keys, _) = self.keys(entries(), Some(&key));
+        let subject = Subject { may_be_absent: true, field: whole.field, ..Subject::value(value) };
+        let entries = keys
+            .into_iter()
+            .zip(entries())
+            .map(|(key, entry)| (key, self.pattern(&entry.value, &subject)));
+        Some(Pattern::Map { entries: entries.collect(), open: all.iter().any(is_rest) })
+    }
+
+    fn record_pattern(
+        &mut self,
+        types: &[(String, Type)],
+        entries: impl Iterator<Item = &'a Entry<'a>>,
+    ) -> Pattern {
+        let entries = entries.filter_map(|entry| {
+            let name = self.entry_name(entry)?;
+            let Some((_, ty)) = types.iter().find(|(key, _)| key == name.text) else {
+                self.error(name.span, format!("there is no entry `{}`", name.text));
+                return None;
+            };
+            Some((
+                Value::from(name.text).into(),
+                self.pattern(&entry.value, &Subject::value(ty.clone())),
+            ))
+        });
+        Pattern::Map { entries: entries.collect(), open: true }
+    }
+
+    fn message_pattern(
+        &mut self,
+        id: MessageId,
+        entries: impl Iterator<Item = &'a Entry<'a>>,
+    ) -> Pattern {
+        fn needs_value(pattern: &Pattern) -> bool {
+            match pattern {
+                Pattern::Absent => false,
+                Pattern::Either(parts) => parts.iter().all(needs_value),
+                _ => true,
+            }
+        }
+        let mut fields: Vec<(u32, Pattern)> = Vec::new();
+        for entry in entries {
+            let Some(name) = self.entry_name(entry) else { continue };
+            let Some((index, _)) = self.field_named(id, name) else { continue };
+            let pattern = self.pattern(&entry.value, &self.field_subject(id, index));
+            if fields.iter().any(|(other, _)| *other == index) {
+                self.report(
+                    self.diagnostic(name.span, format!("`{}` is given twice", name.text))
+                        .label("join patterns with `&&`"),
+                );
+            } else if needs_value(&pattern) {
+                let others =
+                    fields.iter().filter(|(_, other)| needs_value(other)).map(|(other, _)| *other);
+                self.exclusive(id, others, index, name);
+            }
+            fields.push((index, pattern));
+        }
+        Pattern::Message(id, fields)
+    }
+}

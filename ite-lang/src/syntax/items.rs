@@ -1,0 +1,122 @@
+//! Tests, macros and constants.
+
+use super::ast::{Const, Item, Macro, Name, Parameter, Test, TypeName, dotted};
+use super::lexer::TokenKind;
+use super::parser::{Parsed, Parser};
+
+impl<'s> Parser<'s> {
+    pub fn items(&mut self) -> Vec<Item<'s>> {
+        let mut items = Vec::new();
+        while !self.at_end() {
+            let start = self.position();
+            if self.eat(";") {
+                continue;
+            }
+            match self.item() {
+                Ok(item) => items.push(item),
+                Err(_) => {
+                    while !self.at_end() && (self.position() == start || !self.at_item()) {
+                        self.bump();
+                    }
+                }
+            }
+        }
+        items
+    }
+
+    fn item(&mut self) -> Parsed<Item<'s>> {
+        if self.eat("test") {
+            self.test().map(Item::Test)
+        } else if self.eat("macro") {
+            let name = self.name("the macro's name")?;
+            self.expect("(")?;
+            let parameters = self.separated(")", Self::parameter)?;
+            Ok(Item::Macro(Macro { name, parameters, body: self.body()? }))
+        } else if self.eat("const") {
+            let name = self.name("the constant's name")?;
+            let ty = self.annotation()?;
+            self.expect("=")?;
+            let value = self.expr()?;
+            self.end_statement()?;
+            Ok(Item::Const(Const { name, ty, value }))
+        } else if matches!(self.peek().text, "rule" | "pattern" | "setup" | "teardown") {
+            self.unavailable(self.peek())
+        } else {
+            self.expected("`test`, `macro` or `const`")
+        }
+    }
+
+    fn test(&mut self) -> Parsed<Test<'s>> {
+        if self.peek().kind != TokenKind::String {
+            return self.expected("the test's name in quotes");
+        }
+        let name = self.string()?;
+        let (mut tags, mut cases) = (Vec::new(), Vec::new());
+        loop {
+            if self.peek().kind == TokenKind::Tag && !self.at("@") {
+                let tag = self.bump();
+                tags.push(Name { text: &tag.text[1..], span: tag.span });
+            } else if self.eat("for") {
+                let variable = self.name("a variable")?;
+                self.expect("in")?;
+                cases.push((variable, self.expr()?));
+            } else {
+                break;
+            }
+        }
+        let body = self.body()?;
+        let mut test = Test {
+            name,
+            tags,
+            cases,
+            body,
+            on_failure: None,
+            on_comm_failure: None,
+            finally: None,
+        };
+        loop {
+            let start = self.peek().span;
+            let part = if self.eat("finally") {
+                &mut test.finally
+            } else if !self.eat("on") {
+                return Ok(test);
+            } else if self.eat("failure") {
+                &mut test.on_failure
+            } else if self.eat("comm_failure") {
+                &mut test.on_comm_failure
+            } else {
+                return self.expected("`failure` or `comm_failure`");
+            };
+            if part.is_some() {
+                return self.error(self.since(start), "the test has this part already");
+            }
+            *part = Some(self.body()?);
+        }
+    }
+
+    fn parameter(&mut self) -> Parsed<Parameter<'s>> {
+        let name = self.name("a parameter")?;
+        let Some(ty) = self.annotation()? else { return self.expected("`:` and a type") };
+        let default = if self.eat("=") { Some(self.expr()?) } else { None };
+        Ok(Parameter { name, ty, default })
+    }
+
+    /// `: TYPE`, if it is there.
+    pub fn annotation(&mut self) -> Parsed<Option<TypeName<'s>>> {
+        if self.eat(":") { self.type_name().map(Some) } else { Ok(None) }
+    }
+
+    fn type_name(&mut self) -> Parsed<TypeName<'s>> {
+        let mut path = vec![self.name("a type")?];
+        while self.eat(".") {
+            path.push(self.name("a name")?);
+        }
+        let span = self.since(path[0].span);
+        let arguments = match self.eat("<") {
+            true => self.nested(|this| this.separated(">", Self::type_name))?,
+            false => Vec::new(),
+        };
+        let name = Name { text: &self.source.text[span.range()], span };
+        Ok(TypeName { path: dotted(&path), arguments, name })
+    }
+}

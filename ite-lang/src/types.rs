@@ -1,0 +1,272 @@
+//! The types of expressions, and which of them may stand for which.
+
+use std::rc::Rc;
+
+use ite_core::Interface;
+use ite_core::expr::{Conversion, JsonSort};
+use ite_core::interface::{
+    BlockId, EnumId, Field, Kind, MessageId, ProtocolId, Scalar, Shape, WellKnown,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    /// Fits anywhere: the elements of `[]`, or something whose error has been reported.
+    Unknown,
+    Bool,
+    Int,
+    Float,
+    /// The type of a `float` field.
+    Single,
+    String,
+    Bytes,
+    Duration,
+    Timestamp,
+    /// Anything that a `Struct` can hold.
+    Json,
+    Enum(EnumId),
+    Message(MessageId),
+    List(Rc<Type>),
+    Map(Rc<Type>, Rc<Type>),
+    /// `{ name: value }` where no message is expected. Sorted by name.
+    Record(Rc<[(String, Type)]>),
+    Stream(BlockId),
+    /// A tool that speaks these protocols.
+    Tool(Rc<[ProtocolId]>),
+    Error,
+    /// A reply of this type, or an error.
+    Outcome(Rc<Type>),
+}
+
+/// The two types do not go together.
+pub struct Misfit;
+
+/// What it takes to pass one type off as another: a conversion, or nothing.
+pub type Fit = Result<Option<Conversion>, Misfit>;
+
+impl Type {
+    pub fn list(element: Type) -> Type {
+        Type::List(Rc::new(element))
+    }
+
+    pub fn map(key: Type, value: Type) -> Type {
+        Type::Map(Rc::new(key), Rc::new(value))
+    }
+
+    pub fn of_scalar(scalar: Scalar) -> Type {
+        match scalar {
+            Scalar::Double => Type::Float,
+            Scalar::Float => Type::Single,
+            Scalar::Bool => Type::Bool,
+            Scalar::String => Type::String,
+            Scalar::Bytes => Type::Bytes,
+            _ => Type::Int,
+        }
+    }
+
+    pub fn of_message(interface: &Interface, id: MessageId) -> Type {
+        match interface[id].well_known {
+            Some(WellKnown::Wrapper(scalar)) => Type::of_scalar(scalar),
+            Some(WellKnown::Duration) => Type::Duration,
+            Some(WellKnown::Timestamp) => Type::Timestamp,
+            Some(WellKnown::Struct) => Type::map(Type::String, Type::Json),
+            Some(WellKnown::ListValue) => Type::list(Type::Json),
+            Some(WellKnown::Value) => Type::Json,
+            Some(WellKnown::Empty | WellKnown::Any) | None => Type::Message(id),
+        }
+    }
+
+    pub fn of_kind(interface: &Interface, kind: Kind) -> Type {
+        match kind {
+            Kind::Scalar(scalar) => Type::of_scalar(scalar),
+            Kind::Enum(id) => Type::Enum(id),
+            Kind::Message(id) => Type::of_message(interface, id),
+        }
+    }
+
+    pub fn of_field(interface: &Interface, field: &Field) -> Type {
+        let element = Type::of_kind(interface, field.kind);
+        match field.shape {
+            Shape::List { .. } => Type::list(element),
+            Shape::Map(key) => Type::map(Type::of_scalar(key), element),
+            _ => element,
+        }
+    }
+
+    pub fn is_number(&self) -> bool {
+        matches!(self, Type::Int | Type::Float | Type::Single)
+    }
+
+    pub fn is_text(&self) -> bool {
+        matches!(self, Type::String | Type::Bytes)
+    }
+
+    pub fn is_ordered(&self) -> bool {
+        self.is_number()
+            || self.is_text()
+            || matches!(
+                self,
+                Type::Duration | Type::Timestamp | Type::Enum(_) | Type::Json | Type::Unknown
+            )
+    }
+
+    /// Whether it can be written into a string.
+    pub fn is_printable(&self) -> bool {
+        self.is_ordered() || *self == Type::Bool
+    }
+
+    /// The type with an article, for a message.
+    pub fn describe(&self, interface: &Interface) -> String {
+        let text = match self {
+            Type::Unknown => "a value",
+            Type::Bool => "a boolean",
+            Type::Int => "an integer",
+            Type::Float | Type::Single => "a float",
+            Type::String => "a string",
+            Type::Bytes => "bytes",
+            Type::Duration => "a duration",
+            Type::Timestamp => "a timestamp",
+            Type::Json => "a Struct value",
+            Type::Error => "an error",
+            Type::Stream(_) => "a stream",
+            Type::Tool(_) => "a tool",
+            Type::Outcome(_) => "a reply or an error",
+            _ => return format!("a `{}`", self.spell(interface)),
+        };
+        text.to_owned()
+    }
+
+    fn spell(&self, interface: &Interface) -> String {
+        match self {
+            Type::Unknown => "_".to_owned(),
+            Type::Single => "float".to_owned(),
+            Type::Enum(id) => interface[*id].name.clone(),
+            Type::Message(id) => interface[*id].name.clone(),
+            Type::List(element) => format!("list<{}>", element.spell(interface)),
+            Type::Map(key, value) => {
+                format!("map<{}, {}>", key.spell(interface), value.spell(interface))
+            }
+            Type::Record(entries) => {
+                let entries =
+                    entries.iter().map(|(name, ty)| format!("{name}: {}", ty.spell(interface)));
+                format!("{{ {} }}", entries.collect::<Vec<_>>().join(", "))
+            }
+            Type::Stream(_) => "stream".to_owned(),
+            Type::Tool(_) => "tool".to_owned(),
+            Type::Outcome(reply) => format!("{} | error", reply.spell(interface)),
+            simple => format!("{simple:?}").to_lowercase(),
+        }
+    }
+
+    /// How a value of this type becomes one of type `to`.
+    pub fn fit(&self, to: &Type, interface: &Interface) -> Fit {
+        let each = |from: &Type, to: &Type| {
+            Ok(from.fit(to, interface)?.map(|each| Conversion::Each(Box::new(each))))
+        };
+        let conversion = match (self, to) {
+            (Type::Unknown, _) | (_, Type::Unknown) => return Ok(None),
+            (from, to) if from == to => return Ok(None),
+            (Type::Int | Type::Single, Type::Float | Type::Json) => Conversion::Float,
+            (Type::Int | Type::Float, Type::Single) => Conversion::Single,
+            (Type::String, Type::Bytes) => Conversion::Bytes,
+            (Type::String, Type::Timestamp) => Conversion::Timestamp,
+            (Type::Int, Type::Enum(id)) => Conversion::Enum(*id),
+            (Type::Bool | Type::Float | Type::String, Type::Json) => return Ok(None),
+            (Type::List(from), Type::Json) => return each(from, to),
+            (Type::Map(..) | Type::Record(_), Type::Json) => {
+                return self.fit(&Type::map(Type::String, Type::Json), interface);
+            }
+            (Type::Json, _) => Conversion::Json(json_sort(to).ok_or(Misfit)?),
+            (Type::List(from), Type::List(to)) => return each(from, to),
+            (Type::Map(keys, from), Type::Map(other, to)) if keys == other => {
+                return each(from, to);
+            }
+            (Type::Record(entries), Type::Map(keys, to))
+                if **keys == Type::String || entries.is_empty() =>
+            {
+                return fit_entries(entries, std::iter::repeat(&**to), interface);
+            }
+            (Type::Record(entries), Type::Record(others)) if same_names(entries, others) => {
+                return fit_entries(entries, others.iter().map(|(_, ty)| ty), interface);
+            }
+            (Type::Record(entries), Type::Message(id)) => {
+                return fit_message(entries, *id, interface);
+            }
+            (Type::Tool(has), Type::Tool(needs)) if needs.iter().all(|p| has.contains(p)) => {
+                return Ok(None);
+            }
+            (Type::Outcome(reply), to) if **reply == *to => Conversion::Reply,
+            (from, Type::Outcome(reply)) if *from == Type::Error || *from == **reply => {
+                return Ok(None);
+            }
+            _ => return Err(Misfit),
+        };
+        Ok(Some(conversion))
+    }
+
+    /// A type that both fit.
+    pub fn join(&self, other: &Type, interface: &Interface) -> Option<Type> {
+        Some(match (self, other) {
+            (Type::Unknown, known) | (known, Type::Unknown) => known.clone(),
+            (a, b) if a == b => a.clone(),
+            (Type::List(a), Type::List(b)) => Type::list(a.join(b, interface)?),
+            (Type::Tool(a), Type::Tool(b)) => {
+                Type::Tool(a.iter().filter(|p| b.contains(p)).copied().collect())
+            }
+            (Type::Record(a), Type::Record(b)) if same_names(a, b) => {
+                let entries = a.iter().zip(b.iter());
+                let entries =
+                    entries.map(|((name, a), (_, b))| Some((name.clone(), a.join(b, interface)?)));
+                Type::Record(entries.collect::<Option<_>>()?)
+            }
+            (a, b) if b.fit(a, interface).is_ok() => a.clone(),
+            (a, b) if a.fit(b, interface).is_ok() => b.clone(),
+            _ => return None,
+        })
+    }
+}
+
+fn json_sort(ty: &Type) -> Option<JsonSort> {
+    Some(match ty {
+        Type::Bool => JsonSort::Bool,
+        Type::Int => JsonSort::Whole,
+        Type::Float | Type::Single => JsonSort::Number,
+        Type::String | Type::Bytes => JsonSort::String,
+        Type::List(element) if **element == Type::Json => JsonSort::List,
+        Type::Map(key, value) if **key == Type::String && **value == Type::Json => JsonSort::Map,
+        _ => return None,
+    })
+}
+
+fn same_names(a: &[(String, Type)], b: &[(String, Type)]) -> bool {
+    a.iter().map(|(name, _)| name).eq(b.iter().map(|(name, _)| name))
+}
+
+fn fit_entries<'t>(
+    entries: &[(String, Type)],
+    targets: impl Iterator<Item = &'t Type>,
+    interface: &Interface,
+) -> Fit {
+    let mut conversions = Vec::new();
+    for ((name, from), to) in entries.iter().zip(targets) {
+        conversions.extend(from.fit(to, interface)?.map(|conversion| (name.clone(), conversion)));
+    }
+    Ok((!conversions.is_empty()).then_some(Conversion::Entries(conversions)))
+}
+
+fn fit_message(entries: &[(String, Type)], id: MessageId, interface: &Interface) -> Fit {
+    let message = &interface[id];
+    let (mut fields, mut oneofs) = (Vec::new(), Vec::new());
+    for (name, ty) in entries {
+        let (index, field) = message.field_named(name).ok_or(Misfit)?;
+        if field.limits().hidden || field.oneof.is_some_and(|oneof| oneofs.contains(&oneof)) {
+            return Err(Misfit);
+        }
+        oneofs.extend(field.oneof);
+        fields.push((index, ty.fit(&Type::of_field(interface, field), interface)?));
+    }
+    let given = |field: &Field| entries.iter().any(|(name, _)| *name == field.name);
+    match message.fields.iter().all(|field| !field.is_required() || given(field)) {
+        true => Ok(Some(Conversion::Message(id, fields))),
+        false => Err(Misfit),
+    }
+}
