@@ -42,11 +42,15 @@ pub struct NodeOutline(
 
 impl<'a> Outline<'a> {
     pub fn of(suite: &'a Suite) -> Self {
+        Outline::of_tests(suite, &suite.plans)
+    }
+
+    pub fn of_tests(suite: &'a Suite, plans: &'a [Plan]) -> Self {
         Outline {
             interface: Cow::Borrowed(&suite.interface),
             sources: Cow::Borrowed(&suite.sources),
             tools: Cow::Borrowed(&suite.tools),
-            tests: suite.plans.iter().map(TestOutline::of).collect(),
+            tests: plans.iter().map(TestOutline::of).collect(),
         }
     }
 

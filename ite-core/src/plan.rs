@@ -234,6 +234,18 @@ impl Op {
         }
     }
 
+    /// The pattern that the node holds a tool's answer against.
+    pub fn pattern(&self) -> Option<&Pattern> {
+        match self {
+            Op::Call(step) => step.pattern.as_ref(),
+            Op::Expect(expect) => match &expect.wanted {
+                Wanted::Some(pattern) | Wanted::Next(pattern) => Some(pattern),
+                Wanted::End | Wanted::Silence => None,
+            },
+            _ => None,
+        }
+    }
+
     /// Whether a fault, a limit or an interrupt can divert the run here.
     pub fn can_fault(&self) -> bool {
         !matches!(self, Op::ImpliedFail(_) | Op::Report | Op::RunDeferred | Op::Cleanup | Op::End)

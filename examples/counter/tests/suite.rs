@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    ite_runtime::harness::main(ite_runtime::include_suite!(), counter::bindings())
+}

@@ -1,0 +1,57 @@
+//! `ite check`
+
+use std::path::PathBuf;
+
+use ite_core::Diagnostic;
+use serde_json::{Value as Json, json};
+
+use crate::{Answer, Outcome, terminal};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A project, or files and folders in one [default: the current folder's project]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[arg(long, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+pub fn check(arguments: &Arguments) -> Outcome {
+    let paths = crate::run::paths_or_here(&arguments.paths);
+    let job =
+        ite_driver::open(&paths, None).and_then(|project| ite_driver::compile(&project, &paths));
+    if arguments.format == Format::Text {
+        terminal::print(&format!(
+            "{} verified\n",
+            terminal::count(job?.suite.plans.len(), "test")
+        ))?;
+        return Ok(Answer::Yes);
+    }
+    let diagnostics: Vec<Json> =
+        job.as_ref().err().into_iter().flat_map(|all| all.iter()).map(as_json).collect();
+    terminal::print(&format!("{:#}\n", json!({ "diagnostics": diagnostics })))?;
+    Ok(if job.is_ok() { Answer::Yes } else { Answer::Invalid })
+}
+
+fn as_json(diagnostic: &Diagnostic) -> Json {
+    let place = diagnostic.place.as_ref();
+    let label = diagnostic.label.as_ref().map(|label| format!(": {label}"));
+    let mut entry = json!({
+        "severity": diagnostic.severity,
+        "message": diagnostic.message.clone() + &label.unwrap_or_default(),
+        "file": place.map(|place| &place.file),
+        "line": place.map(|place| place.line),
+        "column": place.map(|place| place.column),
+        "notes": diagnostic.notes,
+    });
+    if let Some(test) = &diagnostic.test {
+        entry["test"] = json!(test);
+    }
+    entry
+}

@@ -1,0 +1,73 @@
+//! Naming IDL on the command line, and `ite blocks`.
+
+use std::path::PathBuf;
+
+use ite_codegen::emit::descriptors;
+use ite_codegen::project::MANIFEST;
+use ite_codegen::{Idl, Loaded};
+use ite_core::Diagnostics;
+use ite_core::interface::ProtocolId;
+
+use crate::{Answer, Outcome, terminal};
+
+#[derive(clap::Args)]
+pub struct IdlArguments {
+    /// IDL files, or a project [default: the current folder's project]
+    #[arg(value_name = "IDL")]
+    files: Vec<PathBuf>,
+    /// A folder in which to look for imports
+    #[arg(short = 'I', long = "include", value_name = "DIR")]
+    includes: Vec<PathBuf>,
+}
+
+impl IdlArguments {
+    /// The interface, and the protocols that the project's tools speak.
+    pub fn load(self) -> Result<(Loaded, Vec<ProtocolId>), Diagnostics> {
+        let names_project = match &self.files[..] {
+            [] => true,
+            [only] => only.is_dir() || only.ends_with(MANIFEST),
+            _ => false,
+        };
+        if !names_project {
+            return Ok((Idl::new(self.files, self.includes).load()?, Vec::new()));
+        }
+        let mut project = ite_driver::open(&self.files, None)?;
+        project.idl.includes.extend(self.includes);
+        let loaded = project.idl.load()?;
+        let spoken =
+            project.tools(&loaded.interface)?.into_iter().flat_map(|tool| tool.protocols).collect();
+        Ok((loaded, spoken))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct BlocksArguments {
+    #[command(flatten)]
+    idl: IdlArguments,
+    #[arg(long, default_value = "table")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Table,
+    Json,
+    Sib,
+}
+
+pub fn blocks(arguments: BlocksArguments) -> Outcome {
+    let (Loaded { interface, .. }, mut ids) = arguments.idl.load()?;
+    ids.extend(interface.root_protocols().map(|(id, _)| id));
+    ids.sort();
+    ids.dedup();
+    let protocols: Vec<_> = ids.iter().map(|id| &interface[*id]).collect();
+    if protocols.is_empty() {
+        terminal::remark("note: these files declare no protocol");
+    }
+    terminal::print(&match arguments.format {
+        Format::Table => descriptors::table(&interface, &protocols),
+        Format::Json => descriptors::json(&interface, &protocols),
+        Format::Sib => descriptors::sib(&interface, &protocols),
+    })?;
+    Ok(Answer::Yes)
+}

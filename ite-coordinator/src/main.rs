@@ -1,0 +1,54 @@
+//! The `ite` command.
+
+mod check;
+mod generate;
+mod idl;
+mod run;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Compiles a tool's IDL into test blocks, verifies tests, and runs them.
+#[derive(Parser)]
+#[command(
+    name = "ite",
+    version,
+    after_help = "Exit status: 0 yes, 1 no, 2 invalid input or usage, 3 no answer."
+)]
+enum Command {
+    /// Verify tests, then run them
+    Run(run::Arguments),
+    /// Verify tests without running them
+    Check(check::Arguments),
+    /// List the blocks of IDL files, or of the project
+    Blocks(idl::BlocksArguments),
+    /// Generate an adapter crate
+    Gen(generate::Arguments),
+}
+
+/// What a command found, which is its exit status.
+#[derive(Clone, Copy)]
+enum Answer {
+    Yes = 0,
+    No = 1,
+    Invalid = 2,
+    None = 3,
+}
+
+type Outcome = Result<Answer, ite_core::Diagnostics>;
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Run(arguments) => run::run(arguments),
+        Command::Check(arguments) => check::check(&arguments),
+        Command::Blocks(arguments) => idl::blocks(arguments),
+        Command::Gen(arguments) => generate::generate(arguments),
+    };
+    let answer = outcome.unwrap_or_else(|diagnostics| {
+        terminal::diagnose(&diagnostics);
+        Answer::Invalid
+    });
+    ExitCode::from(answer as u8)
+}

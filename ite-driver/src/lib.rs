@@ -1,0 +1,68 @@
+//! Joins the compiler and the runtime: opens a project, selects tests, and gives an executor.
+//!
+//! A project has one verdict however it is run, because every caller comes through here.
+
+mod adapter;
+mod selection;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ite_codegen::project::Project;
+use ite_core::config::Job;
+use ite_core::{Diagnostic, Diagnostics};
+use ite_runtime::pipe::Remote;
+use ite_runtime::report::Recorder;
+use ite_runtime::{Interrupt, Runner};
+
+pub use selection::{Selection, TagExpr};
+
+/// Opens the project that `paths` lie in, or else the one around the current folder.
+pub fn open(paths: &[PathBuf], profile: Option<&str>) -> Result<Project, Diagnostics> {
+    Project::open(&Project::find(paths.first().map_or(Path::new("."), PathBuf::as_path))?, profile)
+}
+
+/// Compiles the tests at or below `paths`.
+pub fn compile(project: &Project, paths: &[PathBuf]) -> Result<Job, Diagnostics> {
+    project.compile(project.idl.load()?.interface, paths, project.adapter.is_some())
+}
+
+/// A job that is ready to run: in this process, or in that of the project's adapter.
+pub enum Executor {
+    InProcess(Box<Runner>, Interrupt),
+    Adapter(Remote),
+}
+
+impl Executor {
+    /// Builds the adapter, if the project has one, and checks all that needs no tool.
+    pub fn prepare(project: &Project, job: &Arc<Job>) -> Result<Executor, Diagnostics> {
+        let Some(adapter) = &project.adapter else {
+            let interrupt = Interrupt::default();
+            return Ok(Executor::InProcess(
+                Box::new(Runner::new(job.clone(), None, interrupt.clone())?),
+                interrupt,
+            ));
+        };
+        Remote::start(&adapter::build(adapter)?, job).map(Executor::Adapter)
+    }
+
+    /// A function that any thread can call to end the run early. Cleanup still runs.
+    pub fn interrupter(&self) -> Result<Box<dyn FnMut() + Send>, Diagnostic> {
+        Ok(match self {
+            Executor::InProcess(_, interrupt) => {
+                let interrupt = interrupt.clone();
+                Box::new(move || interrupt.request())
+            }
+            Executor::Adapter(remote) => Box::new(
+                remote.interrupter().map_err(|error| Diagnostic::error(error.to_string()))?,
+            ),
+        })
+    }
+
+    pub fn run(&mut self, recorder: &mut dyn Recorder) {
+        match self {
+            Executor::InProcess(runner, _) => runner.run_all(recorder),
+            Executor::Adapter(remote) => remote.run_all(recorder),
+        }
+    }
+}

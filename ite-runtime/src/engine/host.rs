@@ -1,0 +1,59 @@
+//! What expressions read of the world outside.
+
+use std::path::PathBuf;
+use std::time::{Instant, SystemTime};
+
+use bytes::Bytes;
+use ite_core::eval::{Evaluated, Host, MAX_LENGTH};
+
+pub struct System {
+    root: PathBuf,
+    start: Instant,
+}
+
+impl System {
+    pub fn new(root: PathBuf) -> System {
+        System { root, start: Instant::now() }
+    }
+}
+
+pub fn environment(name: &str) -> Result<String, String> {
+    std::env::var(name).map_err(|error| match error {
+        std::env::VarError::NotPresent => format!("the environment variable `{name}` is not set"),
+        std::env::VarError::NotUnicode(_) => {
+            format!("the environment variable `{name}` is not UTF-8")
+        }
+    })
+}
+
+impl Host for System {
+    fn env(&self, name: &str) -> Evaluated {
+        Ok(environment(name)?.into())
+    }
+
+    fn file(&self, folder: &str, path: &str) -> Evaluated<Bytes> {
+        let path = self.root.join(folder).join(path);
+        let content = std::fs::metadata(&path).and_then(|metadata| match metadata.len() {
+            _ if !metadata.is_file() => Err(std::io::Error::other("it is no plain file")),
+            size if size > MAX_LENGTH as u64 => {
+                Err(std::io::Error::other(format!("it is larger than {} MiB", MAX_LENGTH >> 20)))
+            }
+            _ => std::fs::read(&path),
+        });
+        Ok(content
+            .map_err(|error| format!("cannot read {}: {}", path.display(), crate::cause(&error)))?
+            .into())
+    }
+
+    fn uuid(&self) -> String {
+        uuid::Uuid::new_v4().to_string()
+    }
+
+    fn now(&self) -> i128 {
+        SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as i128)
+    }
+
+    fn clock(&self) -> i128 {
+        self.start.elapsed().as_nanos() as i128
+    }
+}

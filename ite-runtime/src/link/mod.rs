@@ -1,0 +1,92 @@
+//! The transports under the adapters. Only protobuf bytes cross a link.
+
+mod address;
+mod eager;
+mod grpc;
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use base64::Engine;
+use bytes::Bytes;
+use http::{HeaderMap, HeaderName, HeaderValue};
+use ite_core::{Failure, config};
+
+pub use address::Address;
+pub use grpc::GrpcLink;
+
+/// The largest message, in either direction.
+pub const MAX_MESSAGE: usize = 64 << 20;
+
+pub type LinkFuture<'a, T> = Pin<Box<dyn Future<Output = Result<T, Failure>> + Send + 'a>>;
+
+pub trait Link: Send + Sync {
+    /// One request and its reply.
+    fn call<'a>(&'a self, call: Call<'a>, request: Bytes) -> LinkFuture<'a, Bytes>;
+
+    /// Opens a stream. Dropping both halves cancels it.
+    fn open<'a>(&'a self, call: Call<'a>) -> LinkFuture<'a, (Box<dyn Sender>, Box<dyn Receiver>)>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    /// `/package.Service/Method`
+    pub path: &'a str,
+    pub metadata: &'a HeaderMap,
+    /// For the tool to know. The caller enforces it.
+    pub timeout: Option<Duration>,
+}
+
+/// Sending never fails: if the stream has ended, its receiver tells why.
+pub trait Sender: Send + Sync {
+    fn send(&mut self, message: Bytes);
+    fn close(&mut self);
+}
+
+pub trait Receiver: Send {
+    /// The next message, or nothing once the stream has ended well.
+    fn poll_message(&mut self, context: &mut Context) -> Poll<Result<Option<Bytes>, Failure>>;
+}
+
+/// Which sides of a call stream.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sort {
+    Server,
+    Client,
+    TwoWay,
+}
+
+/// Sets one entry of request metadata. A `-bin` key takes any bytes.
+pub(crate) fn set_metadata(
+    metadata: &mut HeaderMap,
+    key: &str,
+    value: &[u8],
+) -> Result<(), String> {
+    config::check_metadata_key(key)?;
+    config::check_metadata_value(key, value)?;
+    let name = HeaderName::from_bytes(key.as_bytes()).map_err(|error| error.to_string())?;
+    let value = match name.as_str().ends_with("-bin") {
+        true => {
+            HeaderValue::try_from(base64::engine::general_purpose::STANDARD_NO_PAD.encode(value))
+        }
+        false => HeaderValue::from_bytes(value),
+    };
+    metadata
+        .try_insert(name, value.map_err(|error| error.to_string())?)
+        .map(drop)
+        .map_err(|error| error.to_string())
+}
+
+/// Stands for a tool that could not be started.
+pub(crate) struct Broken(pub String);
+
+impl Link for Broken {
+    fn call<'a>(&'a self, _: Call<'a>, _: Bytes) -> LinkFuture<'a, Bytes> {
+        Box::pin(async { Err(Failure::NoAnswer(self.0.clone())) })
+    }
+
+    fn open<'a>(&'a self, _: Call<'a>) -> LinkFuture<'a, (Box<dyn Sender>, Box<dyn Receiver>)> {
+        Box::pin(async { Err(Failure::NoAnswer(self.0.clone())) })
+    }
+}

@@ -1,0 +1,202 @@
+//! The run log.
+//!
+//! A log is the line `ite run log 1`, then records, each a 32-bit little-endian length and that many
+//! bytes. The first record is the [`Outline`] as JSON, and every other an [`Event`] in postcard.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use ite_core::outline::Outline;
+use ite_core::{Diagnostic, Event};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::report::Recorder;
+
+const FORMAT: &str = "ite run log 1\n";
+
+/// The folder in a project that its logs go to.
+pub const FOLDER: &str = ".ite-runs";
+
+/// How many logs that folder keeps.
+const KEPT: usize = 20;
+
+const EXTENSION: &str = "itelog";
+
+/// Writes records. After an error it drops the rest, and `finish` gives that error.
+pub(crate) struct RecordWriter<W: Write> {
+    out: BufWriter<W>,
+    buffer: Vec<u8>,
+    error: Option<io::Error>,
+}
+
+impl<W: Write> RecordWriter<W> {
+    pub fn new(out: W) -> Self {
+        RecordWriter {
+            out: BufWriter::with_capacity(1 << 16, out),
+            buffer: Vec::new(),
+            error: None,
+        }
+    }
+
+    fn attempt(&mut self, write: impl FnOnce(&mut BufWriter<W>, &mut Vec<u8>) -> io::Result<()>) {
+        if self.error.is_none() {
+            self.error = write(&mut self.out, &mut self.buffer).err();
+        }
+    }
+
+    pub fn write(&mut self, value: &impl Serialize) {
+        self.attempt(|out, buffer| {
+            buffer.clear();
+            postcard::to_io(value, &mut *buffer).map_err(io::Error::other)?;
+            write_record(out, buffer)
+        });
+    }
+
+    pub fn flush(&mut self) {
+        self.attempt(|out, _| out.flush());
+    }
+
+    pub fn finish(&mut self) -> io::Result<()> {
+        self.flush();
+        self.error.take().map_or(Ok(()), Err)
+    }
+}
+
+impl<W: Write> Recorder for RecordWriter<W> {
+    fn record(&mut self, event: &Event) {
+        self.write(event);
+        // Whatever becomes of this process, every finished test is out of it.
+        if matches!(event, Event::TestFinished { .. } | Event::Notice(_) | Event::RunFinished) {
+            self.flush();
+        }
+    }
+}
+
+pub(crate) fn write_record(out: &mut impl Write, record: &[u8]) -> io::Result<()> {
+    out.write_all(&u32::try_from(record.len()).map_err(io::Error::other)?.to_le_bytes())?;
+    out.write_all(record)
+}
+
+/// Fills `record` with the next one. False at the end, and at a record that was cut short.
+pub(crate) fn read_record(input: &mut impl Read, record: &mut Vec<u8>) -> io::Result<bool> {
+    let mut length = [0; 4];
+    match input.read_exact(&mut length) {
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(false),
+        other => other?,
+    }
+    let length = u32::from_le_bytes(length);
+    record.clear();
+    Ok(input.take(length.into()).read_to_end(record)? == length as usize)
+}
+
+pub(crate) fn read_value<T: DeserializeOwned>(
+    input: &mut impl Read,
+    record: &mut Vec<u8>,
+) -> io::Result<Option<T>> {
+    read_record(input, record)?
+        .then(|| postcard::from_bytes(record).map_err(io::Error::other))
+        .transpose()
+}
+
+pub struct LogWriter {
+    pub path: PathBuf,
+    records: RecordWriter<File>,
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::error(format!(
+        "cannot write the run log {}: {}",
+        path.display(),
+        crate::cause(error)
+    ))
+}
+
+impl LogWriter {
+    /// Starts a log at `path`, which may hold an earlier log but nothing else.
+    pub fn create(path: PathBuf, outline: &Outline) -> Result<LogWriter, Diagnostic> {
+        let attempt = || {
+            let mut start = Vec::new();
+            if path.is_file()
+                && File::open(&path)?.take(12).read_to_end(&mut start)? > 0
+                && !FORMAT.as_bytes().starts_with(&start)
+            {
+                return Err(io::Error::other("the file exists, and is no run log"));
+            }
+            path.parent().map_or(Ok(()), fs::create_dir_all)?;
+            let mut records = RecordWriter::new(File::create(&path)?);
+            records.out.write_all(FORMAT.as_bytes())?;
+            write_record(&mut records.out, &serde_json::to_vec(outline)?)?;
+            Ok(records)
+        };
+        let records = attempt().map_err(|error| cannot_write(&path, &error))?;
+        Ok(LogWriter { path, records })
+    }
+
+    /// Starts a new log in `folder`, and removes the oldest ones there.
+    pub fn create_in(folder: &Path, outline: &Outline) -> Result<LogWriter, Diagnostic> {
+        if !folder.exists() {
+            let made = fs::create_dir_all(folder)
+                .and_then(|()| fs::write(folder.join(".gitignore"), "*\n"));
+            made.map_err(|error| cannot_write(folder, &error))?;
+        }
+        let own = |path: &PathBuf| {
+            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+            path.extension().is_some_and(|own| own == EXTENSION)
+                && stem.len() > 19
+                && stem.bytes().all(|b| b.is_ascii_digit() || b"-T".contains(&b))
+        };
+        let mut earlier: Vec<PathBuf> = fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .filter(own)
+            .collect();
+        earlier.sort();
+        earlier.iter().rev().skip(KEPT - 1).for_each(|path| drop(fs::remove_file(path)));
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let time =
+            ite_core::time::format_timestamp(i128::from(now.as_secs()) * ite_core::time::SECOND)
+                .replace([':', 'Z'], "");
+        LogWriter::create(
+            folder.join(format!(
+                "{time}-{:03}-{}.{EXTENSION}",
+                now.subsec_millis(),
+                std::process::id()
+            )),
+            outline,
+        )
+    }
+
+    pub fn finish(&mut self) -> Result<(), Diagnostic> {
+        self.records.finish().map_err(|error| cannot_write(&self.path, &error))
+    }
+}
+
+impl Recorder for LogWriter {
+    fn record(&mut self, event: &Event) {
+        self.records.record(event);
+    }
+}
+
+/// Reads a log's outline, and gives its events one by one. A log that was cut short just ends.
+pub fn read(
+    mut input: impl BufRead,
+) -> io::Result<(Outline<'static>, impl Iterator<Item = io::Result<Event>>)> {
+    let mut record = Vec::new();
+    (&mut input).take(32).read_until(b'\n', &mut record)?;
+    if record != FORMAT.as_bytes() {
+        let later = record.starts_with(FORMAT.trim_end_matches(['1', '\n']).as_bytes());
+        return Err(io::Error::other(if later {
+            "the log is from a later version of ite"
+        } else {
+            "this is no run log"
+        }));
+    }
+    read_record(&mut input, &mut record)?;
+    let outline = serde_json::from_slice(&record)?;
+    Ok((outline, std::iter::from_fn(move || read_value(&mut input, &mut record).transpose())))
+}

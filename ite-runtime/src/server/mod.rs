@@ -1,0 +1,181 @@
+//! The tool's side of a protocol.
+//!
+//! Generated code turns an implementation of a protocol's `Tool` into a [`Service`]. That serves
+//! over gRPC, and it is also a link, so the same tool can run inside the test's own process.
+
+mod grpc;
+mod local;
+
+use std::collections::HashMap;
+use std::pin::Pin;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use prost::Message;
+use tokio_stream::StreamExt;
+
+pub use tokio_stream;
+pub use tonic::metadata::MetadataMap;
+pub use tonic::{Code, Status};
+
+/// The messages of a stream, which an error ends.
+pub type Streaming<T> = Pin<Box<dyn tokio_stream::Stream<Item = Result<T, Status>> + Send>>;
+
+/// What an `async fn` that returns `Result<T, Status>` gives.
+pub trait Answer<T>: Future<Output = Result<T, Status>> + Send {}
+
+impl<T, F: Future<Output = Result<T, Status>> + Send> Answer<T> for F {}
+
+type Pending<T> = Pin<Box<dyn Future<Output = Result<T, Status>> + Send>>;
+
+#[derive(Clone)]
+enum Handler {
+    Unary(Arc<dyn Fn(Bytes) -> Pending<Bytes> + Send + Sync>),
+    Stream(Arc<dyn Fn(Streaming<Bytes>) -> Pending<Streaming<Bytes>> + Send + Sync>),
+}
+
+tokio::task_local! {
+    static METADATA: MetadataMap;
+}
+
+/// The request metadata of the call that is being answered.
+pub fn metadata() -> MetadataMap {
+    METADATA.try_with(Clone::clone).unwrap_or_default()
+}
+
+/// The methods of one or more protocols, with the code that answers them.
+#[derive(Clone, Default)]
+pub struct Service {
+    handlers: HashMap<&'static str, Handler>,
+}
+
+fn decode<Q: Message + Default>(bytes: Bytes) -> Result<Q, Status> {
+    Q::decode(bytes).map_err(|error| Status::internal(error.to_string()))
+}
+
+fn encode<R: Message>(reply: R) -> Bytes {
+    reply.encode_to_vec().into()
+}
+
+impl Service {
+    /// Adds the protocols of `other`.
+    pub fn and(mut self, other: Service) -> Service {
+        self.handlers.extend(other.handlers);
+        self
+    }
+
+    fn handler(&self, path: &str) -> Result<Handler, Status> {
+        self.handlers
+            .get(path)
+            .cloned()
+            .ok_or_else(|| Status::unimplemented(format!("the tool has no method {path}")))
+    }
+
+    #[doc(hidden)]
+    pub fn unary<T, Q, R, F>(
+        mut self,
+        path: &'static str,
+        tool: &Arc<T>,
+        answer: fn(Arc<T>, Q) -> F,
+    ) -> Service
+    where
+        T: Send + Sync + 'static,
+        Q: Message + Default + 'static,
+        R: Message,
+        F: Answer<R> + 'static,
+    {
+        let tool = tool.clone();
+        let handler = move |request| -> Pending<Bytes> {
+            let reply = decode(request).map(|request| answer(tool.clone(), request));
+            Box::pin(async move { reply?.await.map(encode) })
+        };
+        self.handlers.insert(path, Handler::Unary(Arc::new(handler)));
+        self
+    }
+
+    fn stream<Q, R, F>(
+        mut self,
+        path: &'static str,
+        answer: impl Fn(Streaming<Q>) -> F + Send + Sync + 'static,
+    ) -> Service
+    where
+        Q: Message + Default + 'static,
+        R: Message + 'static,
+        F: Answer<Streaming<R>> + 'static,
+    {
+        let handler = move |requests: Streaming<Bytes>| -> Pending<Streaming<Bytes>> {
+            let replies = answer(Box::pin(requests.map(|request| decode(request?))));
+            Box::pin(async move {
+                Ok(Box::pin(replies.await?.map(|reply| reply.map(encode))) as Streaming<Bytes>)
+            })
+        };
+        self.handlers.insert(path, Handler::Stream(Arc::new(handler)));
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn server_stream<T, Q, R, F>(
+        self,
+        path: &'static str,
+        tool: &Arc<T>,
+        answer: fn(Arc<T>, Q) -> F,
+    ) -> Service
+    where
+        T: Send + Sync + 'static,
+        Q: Message + Default + 'static,
+        R: Message + 'static,
+        F: Answer<Streaming<R>> + 'static,
+    {
+        let tool = tool.clone();
+        self.stream(path, move |mut requests: Streaming<Q>| {
+            let tool = tool.clone();
+            async move {
+                answer(
+                    tool,
+                    requests
+                        .next()
+                        .await
+                        .ok_or_else(|| Status::internal("the call has no request"))??,
+                )
+                .await
+            }
+        })
+    }
+
+    #[doc(hidden)]
+    pub fn client_stream<T, Q, R, F>(
+        self,
+        path: &'static str,
+        tool: &Arc<T>,
+        answer: fn(Arc<T>, Streaming<Q>) -> F,
+    ) -> Service
+    where
+        T: Send + Sync + 'static,
+        Q: Message + Default + 'static,
+        R: Message + 'static,
+        F: Answer<R> + 'static,
+    {
+        let tool = tool.clone();
+        self.stream(path, move |requests| {
+            let reply = answer(tool.clone(), requests);
+            async move { Ok(Box::pin(tokio_stream::once(Ok(reply.await?))) as Streaming<R>) }
+        })
+    }
+
+    #[doc(hidden)]
+    pub fn two_way_stream<T, Q, R, F>(
+        self,
+        path: &'static str,
+        tool: &Arc<T>,
+        answer: fn(Arc<T>, Streaming<Q>) -> F,
+    ) -> Service
+    where
+        T: Send + Sync + 'static,
+        Q: Message + Default + 'static,
+        R: Message + 'static,
+        F: Answer<Streaming<R>> + 'static,
+    {
+        let tool = tool.clone();
+        self.stream(path, move |requests| answer(tool.clone(), requests))
+    }
+}

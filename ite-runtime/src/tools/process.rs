@@ -1,0 +1,131 @@
+//! A tool that the run starts.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use ite_core::time::format_duration;
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::link::Address;
+
+/// How long a tool may take to end after SIGTERM.
+const STOP_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// Leads the tool's process group. Its input ends when we do, even by SIGKILL, and then it kills the group.
+const WATCHDOG: &str = "trap '' TERM; read _; kill -s KILL 0";
+
+pub struct Launch {
+    pub program: PathBuf,
+    pub arguments: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub cwd: PathBuf,
+    pub timeout: Duration,
+    /// Every run would start it at the same address.
+    pub fixed_address: bool,
+    /// `{tmp}`, which is removed with this.
+    pub _folder: Option<tempfile::TempDir>,
+}
+
+pub struct Process {
+    tool: Child,
+    watchdog: Child,
+    output: File,
+}
+
+impl Process {
+    /// Starts a tool and waits until it listens. A failure comes with the tool's output.
+    pub async fn start(
+        launch: &Launch,
+        address: Option<&Address>,
+    ) -> Result<Process, (String, Option<String>)> {
+        let listens = async |address: &Address| {
+            tokio::time::timeout(Duration::from_secs(1), address.connect())
+                .await
+                .is_ok_and(|s| s.is_ok())
+        };
+        if let Some(address) = address
+            && listens(address).await
+        {
+            return Err((format!("cannot start: something else listens at {address}"), None));
+        }
+        let mut process = Process::spawn(launch).map_err(|error| {
+            let culprit = if launch.cwd.is_dir() { &launch.program } else { &launch.cwd };
+            (format!("cannot start: {}: {}", culprit.display(), crate::cause(&error)), None)
+        })?;
+        let start = Instant::now();
+        while let Some(address) = address
+            && !listens(address).await
+        {
+            if let Some(exit) = process.exit() {
+                return Err((format!("{exit} before it listened"), process.output()));
+            } else if start.elapsed() > launch.timeout {
+                let timeout = format_duration(launch.timeout.as_nanos() as i128);
+                return Err((
+                    format!("did not listen at {address} within its `start_timeout` of {timeout}"),
+                    process.output(),
+                ));
+            }
+            tokio::time::sleep((start.elapsed() / 20).min(Duration::from_millis(50))).await;
+        }
+        Ok(process)
+    }
+
+    fn spawn(launch: &Launch) -> io::Result<Process> {
+        let output = tempfile::tempfile()?;
+        // In a group of its own, the tool misses Ctrl-C, and is still there for the cleanup.
+        let mut watchdog = Command::new("/bin/sh");
+        watchdog
+            .args(["-c", WATCHDOG])
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        let mut tool = Command::new(&launch.program);
+        tool.args(&launch.arguments).envs(launch.env.iter().cloned()).current_dir(&launch.cwd);
+        tool.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
+        let mut watchdog = watchdog.spawn()?;
+        match tool.process_group(watchdog.id() as i32).spawn() {
+            Ok(tool) => Ok(Process { tool, watchdog, output }),
+            Err(error) => watchdog.wait().and(Err(error)),
+        }
+    }
+
+    /// How the tool ended, if it has.
+    pub fn exit(&mut self) -> Option<String> {
+        let status = self.tool.try_wait().ok()??;
+        Some(match status.code() {
+            Some(code) => format!("exited with status {code}"),
+            None => format!("was killed by signal {}", status.signal().unwrap_or(0)),
+        })
+    }
+
+    /// The last lines that the tool wrote.
+    pub fn output(&self) -> Option<String> {
+        let length = self.output.metadata().ok()?.len();
+        let mut tail = vec![0; length.min(8192) as usize];
+        let start = length - tail.len() as u64;
+        self.output.read_exact_at(&mut tail, start).ok()?;
+        let text = String::from_utf8_lossy(&tail);
+        // A first line that is cut could hold part of a secret, which would not be recognised.
+        let lines: Vec<&str> = text.trim_end().lines().skip(usize::from(start > 0)).collect();
+        (!lines.is_empty()).then(|| lines[lines.len().saturating_sub(20)..].join("\n"))
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let (group, start) = (Pid::from_child(&self.watchdog), Instant::now());
+        let _ = kill_process_group(group, Signal::TERM);
+        while self.exit().is_none() && start.elapsed() < STOP_TIMEOUT {
+            std::thread::sleep(Duration::from_micros(100) + start.elapsed() / 20);
+        }
+        let _ = kill_process_group(group, Signal::KILL);
+        // The tool may have left the group.
+        let _ = (self.tool.kill(), self.tool.wait(), self.watchdog.wait());
+    }
+}
