@@ -1,1 +1,66 @@
-fn main() {}
+//! `cargo xtask codegen [--check]`, `cargo xtask interop [FILTER]`, `cargo xtask bench [GROUP]`
+
+mod bench;
+mod peers;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let outcome =
+        std::env::set_current_dir(root()).map_err(Into::into).and_then(|()| {
+            match arguments.split_first() {
+                Some((task, rest)) if task == "codegen" => codegen(rest),
+                Some((task, rest)) if task == "interop" => interop(rest),
+                Some((task, rest)) if task == "bench" => bench::run(rest),
+                _ => Err("usage: cargo xtask codegen [--check] | interop [FILTER] | bench [GROUP]"
+                    .into()),
+            }
+        });
+    outcome.map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap_or(Path::new("."))
+}
+
+fn target() -> PathBuf {
+    root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
+}
+
+fn cargo(arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO"));
+    command.args(arguments.split(' '));
+    command
+}
+
+fn run(command: &mut Command) -> Outcome {
+    let status = command.status().map_err(|error| format!("cannot start {command:?}: {error}"))?;
+    if status.success() { Ok(()) } else { Err(format!("{command:?} ended with {status}").into()) }
+}
+
+/// Regenerates what is committed of generated code.
+fn codegen(options: &[String]) -> Outcome {
+    run(cargo("run --quiet --package ite-coordinator -- gen generated-example --server --out generated-example/adapter").args(options))
+}
+
+/// Runs the tests that need real peers.
+fn interop(filter: &[String]) -> Outcome {
+    peers::require("etcd", "--version", "install Debian's etcd-server or conda-forge's etcd")?;
+    peers::require("protoc", "--version", "install Debian's protobuf-compiler")?;
+    peers::require("cargo-nextest", "--version", "run `cargo install --locked cargo-nextest`")?;
+    let (python, corpus) = (peers::python()?, peers::corpus()?);
+    run(cargo("test --test interop --")
+        .args(filter)
+        .env("PYTHON", python)
+        .env("ITE_CORPUS", corpus))
+}

@@ -188,10 +188,10 @@ impl Adapter<'_> {
             }
             Shape::Map(key) => {
                 ty = format!(
-                    "::std::collections::BTreeMap<{}, {ty}>",
+                    "::std::collections::HashMap<{}, {ty}>",
                     self.rust_type(Kind::Scalar(key), module)
                 );
-                attribute = format!("btree_map = \"{}, {attribute}\"", key.name());
+                attribute = format!("map = \"{}, {attribute}\"", key.name());
             }
         }
         attribute.extend([", tag = \"", &field.number.to_string(), "\""]);

@@ -300,6 +300,9 @@ pub fn members(message: &Message) -> Vec<String> {
                 .iter()
                 .map(|prefix| format!("{prefix}{}", name.trim_start_matches("r#")));
             accessors.extend(own.filter(|accessor| names.contains(accessor)));
+            // For a map, prost cannot make their names from a raw identifier.
+            let raw = name.strip_prefix("r#").filter(|_| matches!(field.shape, Shape::Map(_)));
+            accessors.extend(raw.map(str::to_owned));
         }
         if accessors.len() == before {
             break names.into_iter();

@@ -71,15 +71,13 @@ impl<'a> Lower<'a> {
                 Typed::new(self.fold(Expr::Text(parts)), Type::String, span)
             }
             ExprKind::Name(name) => self.name(name, span, hint),
-            ExprKind::Field(base, name) => {
-                match ast.as_path().filter(|path| !self.is_value(path[0].text)) {
-                    Some(path) => self.qualified(&path, span, hint),
-                    None => {
-                        let base = self.expr(base, None);
-                        self.field(base, *name, span)
-                    }
+            ExprKind::Field(base, name) => match self.as_qualified(ast) {
+                Some(path) => self.qualified(&path, span, hint),
+                None => {
+                    let base = self.expr(base, None);
+                    self.field(base, *name, span)
                 }
-            }
+            },
             ExprKind::Index(base, index) => self.index(base, index, span),
             ExprKind::Call(callee, arguments) => self.builtin(callee, arguments, span, hint),
             ExprKind::List(items) => self.list(items, span, hint),
@@ -119,6 +117,16 @@ impl<'a> Lower<'a> {
             )),
         }
         value.expr
+    }
+
+    /// The names of `Enum.VALUE`. A tool has no fields, so it may share its name with a package.
+    pub(super) fn as_qualified(&self, ast: Ast<'a>) -> Option<Vec<Name<'a>>> {
+        ast.as_path().filter(|path| {
+            !self.is_value(path[0].text)
+                || (path.len() > 2
+                    && self.names.tools.contains_key(path[0].text)
+                    && self.variables.get(path[0].text).is_none())
+        })
     }
 
     pub(super) fn is_value(&self, name: &str) -> bool {

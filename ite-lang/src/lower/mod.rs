@@ -25,7 +25,7 @@ use ite_core::expr::Expr;
 use ite_core::plan::{Needs, Tool};
 use ite_core::{Diagnostic, Diagnostics, Interface, Source, Span, Suite, Value};
 
-use crate::syntax::{self, ast};
+use crate::syntax::{self, SyntaxTree, ast};
 use crate::types::Type;
 use constants::Constants;
 use graph::Graph;
@@ -57,8 +57,12 @@ pub struct TestFile {
 
 /// Compiles the tests of the selected files, or reports every error in them.
 pub fn compile(project: Project) -> Result<Suite, Diagnostics> {
-    let trees: Vec<_> =
-        (0..).zip(&project.files).map(|(i, file)| syntax::parse(&file.source, i)).collect();
+    // Only an editor has a use for the tokens.
+    let trees = (0..).zip(&project.files).map(|(index, file)| SyntaxTree {
+        tokens: Vec::new(),
+        ..syntax::parse(&file.source, index)
+    });
+    let trees: Vec<_> = trees.collect();
     let mut diagnostics: Diagnostics =
         trees.iter().flat_map(|tree| &tree.errors).cloned().collect();
     // What is left of a broken file would give errors that are not real.

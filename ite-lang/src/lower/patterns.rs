@@ -69,7 +69,7 @@ impl<'a> Lower<'a> {
     /// The subject of `EXPR => PATTERN`. There, `x.field` shows whether the field is set.
     pub(super) fn observed(&mut self, ast: Ast<'a>) -> (Typed, Subject<'a>) {
         let ExprKind::Field(base, name) = &ast.kind else { return self.unobserved(ast) };
-        if ast.as_path().is_some_and(|path| !self.is_value(path[0].text)) {
+        if self.as_qualified(ast).is_some() {
             return self.unobserved(ast);
         }
         let base = self.expr(base, None);

@@ -61,7 +61,7 @@ impl<'a> Lower<'a> {
     }
 
     /// Refuses the modifiers that a kind of step does not take.
-    pub(super) fn refuse(&mut self, what: &str, modifiers: &[(&str, &Option<ast::Expr>)]) {
+    pub(super) fn refuse(&mut self, what: &str, modifiers: &[(&str, &Option<Box<ast::Expr>>)]) {
         for (word, value) in modifiers {
             if let Some(value) = value {
                 self.error(value.span, format!("{what} takes no `{word}`"));

@@ -109,18 +109,18 @@ pub struct Step<'s> {
     /// For an `expect`, the stream.
     pub subject: Expr<'s>,
     pub expect: Option<Expect<'s>>,
-    pub metadata: Option<Expr<'s>>,
-    pub timeout: Option<Expr<'s>>,
-    pub pattern: Option<Expr<'s>>,
-    pub within: Option<Expr<'s>>,
-    pub during: Option<Expr<'s>>,
-    pub every: Option<Expr<'s>>,
+    pub metadata: Option<Box<Expr<'s>>>,
+    pub timeout: Option<Box<Expr<'s>>>,
+    pub pattern: Option<Box<Expr<'s>>>,
+    pub within: Option<Box<Expr<'s>>>,
+    pub during: Option<Box<Expr<'s>>>,
+    pub every: Option<Box<Expr<'s>>>,
     pub span: Span,
 }
 
 #[derive(Debug)]
 pub enum Keep<'s> {
-    Let(Name<'s>, Option<TypeName<'s>>),
+    Let(Name<'s>, Option<Box<TypeName<'s>>>),
     Assign(Name<'s>),
 }
 
@@ -129,7 +129,7 @@ pub enum Expect<'s> {
     Some,
     Next,
     End,
-    Silent(Expr<'s>),
+    Silent(Box<Expr<'s>>),
 }
 
 /// An expression or a pattern. They share one grammar, and their place decides which one it is.

@@ -25,7 +25,9 @@ pub struct Lexeme<'s> {
 
 pub struct Parser<'s> {
     pub source: &'s Source,
-    lexemes: Vec<Lexeme<'s>>,
+    file: u32,
+    /// The tokens that matter, each with whether it starts its line.
+    tokens: Vec<(Token, bool)>,
     at: usize,
     /// Inside brackets, the end of a line means nothing.
     in_brackets: bool,
@@ -36,25 +38,41 @@ pub struct Parser<'s> {
 impl<'s> Parser<'s> {
     /// `start` is where the tokens begin, in case there are none.
     pub fn new(source: &'s Source, file: u32, tokens: &[Token], start: u32) -> Self {
-        let mut lexemes = Vec::with_capacity(tokens.len());
-        let mut starts_line = true;
-        let mut end = start;
-        for token in tokens {
-            let text = &source.text[token.range()];
+        let mut kept = Vec::with_capacity(tokens.len());
+        let (mut starts_line, mut end) = (true, start);
+        for &token in tokens {
             match token.kind {
                 TokenKind::Space => {}
                 TokenKind::Newline => starts_line = true,
-                TokenKind::Comment => starts_line |= text.contains(['\n', '\r']),
-                kind => {
-                    let span = Span { file, start: token.start, end: token.end };
-                    lexemes.push(Lexeme { kind, text, span, starts_line });
+                TokenKind::Comment => {
+                    starts_line |= source.text[token.range()].contains(['\n', '\r'])
+                }
+                _ => {
+                    kept.push((token, starts_line));
                     (starts_line, end) = (false, token.end);
                 }
             }
         }
-        let span = Span { file, start: end, end };
-        lexemes.push(Lexeme { kind: TokenKind::End, text: "", span, starts_line: true });
-        Parser { source, lexemes, at: 0, in_brackets: false, depth: 0, errors: Vec::new() }
+        kept.push((Token { kind: TokenKind::End, start: end, end }, true));
+        Parser {
+            source,
+            file,
+            tokens: kept,
+            at: 0,
+            in_brackets: false,
+            depth: 0,
+            errors: Vec::new(),
+        }
+    }
+
+    fn lexeme(&self, index: usize) -> Lexeme<'s> {
+        let (token, starts_line) = self.tokens[index.min(self.tokens.len() - 1)];
+        let span = Span { file: self.file, start: token.start, end: token.end };
+        Lexeme { kind: token.kind, text: &self.source.text[token.range()], span, starts_line }
+    }
+
+    fn previous(&self) -> Lexeme<'s> {
+        self.lexeme(self.at.saturating_sub(1))
     }
 
     pub fn peek(&self) -> Lexeme<'s> {
@@ -62,12 +80,12 @@ impl<'s> Parser<'s> {
     }
 
     pub fn ahead(&self, count: usize) -> Lexeme<'s> {
-        self.lexemes[(self.at + count).min(self.lexemes.len() - 1)]
+        self.lexeme(self.at + count)
     }
 
     pub fn bump(&mut self) -> Lexeme<'s> {
         let lexeme = self.peek();
-        self.at = (self.at + 1).min(self.lexemes.len() - 1);
+        self.at = (self.at + 1).min(self.tokens.len() - 1);
         lexeme
     }
 
@@ -77,7 +95,7 @@ impl<'s> Parser<'s> {
 
     /// From `start` to the end of the last token taken.
     pub fn since(&self, start: Span) -> Span {
-        start.to(self.lexemes[self.at.saturating_sub(1)].span)
+        start.to(self.previous().span)
     }
 
     pub fn at_end(&self) -> bool {
@@ -148,7 +166,7 @@ impl<'s> Parser<'s> {
         if self.continues() && !self.at("}") && !self.at(";") {
             return Ok(());
         }
-        let last = self.lexemes[self.at.saturating_sub(1)];
+        let last = self.previous();
         self.error(last.span, format!("expected {what} after `{}`", last.text))
     }
 
@@ -183,7 +201,7 @@ impl<'s> Parser<'s> {
         close: &str,
         parse: impl FnOnce(&mut Self) -> Parsed<T>,
     ) -> Parsed<T> {
-        let open = self.lexemes[self.at.saturating_sub(1)];
+        let open = self.previous();
         let outer = std::mem::replace(&mut self.in_brackets, true);
         let result = parse(self);
         self.in_brackets = outer;
@@ -205,7 +223,7 @@ impl<'s> Parser<'s> {
         mut element: impl FnMut(&mut Self) -> Parsed<T>,
     ) -> Parsed<Vec<T>> {
         self.bracketed(close, |this| {
-            let mut elements = Vec::new();
+            let mut elements = Vec::with_capacity(usize::from(!this.at(close)));
             while !this.at(close) {
                 elements.push(element(this)?);
                 if !this.eat(",") {

@@ -28,6 +28,7 @@ impl<'s> Parser<'s> {
                     }
                 }
             }
+            statements.shrink_to_fit();
             Ok(Body { statements, end: this.bump().span })
         })
     }
@@ -170,7 +171,7 @@ impl<'s> Parser<'s> {
     fn step(&mut self) -> Parsed<Step<'s>> {
         let start = self.peek().span;
         let keep = if self.eat_keyword("let") {
-            let keep = Keep::Let(self.name("a variable")?, self.annotation()?);
+            let keep = Keep::Let(self.name("a variable")?, self.annotation()?.map(Box::new));
             self.expect("=")?;
             Some(keep)
         } else if self.peek().kind == TokenKind::Word && self.ahead(1).text == "=" {
@@ -220,7 +221,7 @@ impl<'s> Parser<'s> {
         } else if self.eat_inline("end") {
             Expect::End
         } else if self.eat_inline("silent") {
-            Expect::Silent(self.operand("a duration")?)
+            Expect::Silent(Box::new(self.operand("a duration")?))
         } else {
             Expect::Some
         };
@@ -244,7 +245,8 @@ impl<'s> Parser<'s> {
                 return self.error(word.span, format!("the step has `{}` already", word.text));
             }
             self.bump();
-            *part = Some(if what.is_empty() { self.expr()? } else { self.operand(what)? });
+            *part =
+                Some(Box::new(if what.is_empty() { self.expr()? } else { self.operand(what)? }));
         }
         match (&step.within, &step.during, &step.every) {
             (Some(_), Some(during), _) => {

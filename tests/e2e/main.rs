@@ -1,0 +1,14 @@
+//! End-to-end tests that need nothing but Rust.
+#![allow(clippy::unwrap_used)]
+
+mod blocks;
+mod diagnostics;
+mod docs;
+mod faults;
+mod generating;
+mod kettle;
+mod robustness;
+mod running;
+#[path = "../support/mod.rs"]
+pub mod support;
+mod wire;

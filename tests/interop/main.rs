@@ -1,0 +1,14 @@
+//! Tests against real peers. `cargo xtask interop` sets those up and runs this.
+#![allow(clippy::unwrap_used)]
+
+mod etcd;
+mod probe;
+#[path = "../support/mod.rs"]
+pub mod support;
+
+/// A setting that `cargo xtask interop` gives.
+fn provided(name: &str) -> std::path::PathBuf {
+    std::env::var_os(name)
+        .unwrap_or_else(|| panic!("{name} is not set: run `cargo xtask interop`"))
+        .into()
+}

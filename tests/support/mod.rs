@@ -1,0 +1,279 @@
+//! What the end-to-end tests and the interop tests share: running `ite` in a scratch folder.
+
+use std::fs;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use ite_core::outline::Outline;
+use ite_core::{Event, Verdict};
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// A folder outside the checkout.
+pub struct Scratch(tempfile::TempDir);
+
+#[derive(Debug)]
+pub struct Finished {
+    pub status: i32,
+    pub out: String,
+    pub errors: String,
+}
+
+impl From<Output> for Finished {
+    fn from(output: Output) -> Finished {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Finished {
+            status: output.status.code().unwrap_or(-1),
+            out: text(output.stdout),
+            errors: text(output.stderr),
+        }
+    }
+}
+
+impl Finished {
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Self {
+        assert_eq!(self.status, status, "\n{}\n{}", self.out, self.errors);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(
+            self.out.contains(text) || self.errors.contains(text),
+            "no {text:?} in\n{}\n{}",
+            self.out,
+            self.errors
+        );
+        self
+    }
+
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.out).unwrap()
+    }
+}
+
+pub fn finish(command: &mut Command) -> Finished {
+    command.output().unwrap().into()
+}
+
+impl Scratch {
+    pub fn new() -> Scratch {
+        Scratch(tempfile::Builder::new().prefix("ite-test-").tempdir().unwrap())
+    }
+
+    /// Starts with a copy of a folder of the repository.
+    pub fn copy_of(folder: &str) -> Scratch {
+        let scratch = Scratch::new();
+        scratch.copy(&repository().join(folder), "");
+        scratch
+    }
+
+    pub fn copy(&self, from: &Path, to: &str) {
+        let entries = walkdir::WalkDir::new(from)
+            .into_iter()
+            .filter_entry(|entry| entry.file_name() != ".ite-runs");
+        for entry in entries.map(Result::unwrap).filter(|entry| entry.file_type().is_file()) {
+            let below = entry.path().strip_prefix(from).unwrap();
+            let name =
+                if below == Path::new("") { PathBuf::from(to) } else { Path::new(to).join(below) };
+            self.write(name, fs::read(entry.path()).unwrap());
+        }
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) -> &Self {
+        fs::create_dir_all(self.path(&name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+        self
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    #[track_caller]
+    pub fn replace(&self, name: &str, old: &str, new: &str) {
+        assert!(self.read(name).contains(old), "no {old:?} in {name}");
+        self.write(name, self.read(name).replace(old, new));
+    }
+
+    /// A program that runs in this folder. Any Cargo that it starts reuses the checkout's builds.
+    pub fn command(&self, program: &str, arguments: &str) -> Command {
+        let mut command = Command::new(program);
+        command.args(arguments.split_whitespace()).current_dir(self.path(""));
+        command.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap());
+        command.env("CARGO_PROFILE_DEV_DEBUG", "false").env("CARGO_TERM_COLOR", "never");
+        std::env::vars().filter(|(name, _)| name.starts_with("NEXTEST")).for_each(|(name, _)| {
+            command.env_remove(name);
+        });
+        command
+    }
+
+    pub fn ite_command(&self, arguments: &str) -> Command {
+        self.command(env!("CARGO_BIN_EXE_ite"), arguments)
+    }
+
+    pub fn ite(&self, arguments: &str) -> Finished {
+        finish(&mut self.ite_command(arguments))
+    }
+
+    pub fn cargo(&self, arguments: &str) -> Finished {
+        finish(&mut self.command(env!("CARGO"), arguments))
+    }
+
+    /// Gives a crate the checkout's versions of its dependencies, so that they are built already.
+    pub fn lock(&self, folder: &str) {
+        self.copy(
+            &repository().join("Cargo.lock"),
+            Path::new(folder).join("Cargo.lock").to_str().unwrap(),
+        );
+    }
+
+    /// Generates the project's adapter into `folder`, and names it in `ite.toml`.
+    pub fn add_adapter(&self, folder: &str, options: &str) {
+        self.ite(&format!("gen --out {folder} {options}")).exits(0);
+        self.lock(folder);
+        self.write(
+            "ite.toml",
+            format!("adapter = '{folder}'\nadapter_profile = 'dev'\n{}", self.read("ite.toml")),
+        );
+    }
+
+    /// Makes this folder a crate whose linked suite is the project in `project`.
+    pub fn add_linked_suite(&self, name: &str, project: &str) {
+        let root = repository().display();
+        let manifest = format!(
+            "[package]\nname = '{name}'\nedition = '2024'\n\
+             [dependencies]\nite-runtime = {{ path = '{root}/ite-runtime', features = ['harness'] }}\n\
+             [build-dependencies]\nite-codegen = {{ path = '{root}/ite-codegen' }}\n\
+             [[test]]\nname = 'suite'\nharness = false\n"
+        );
+        let main = "ite_runtime::include_adapter!();\n\
+             fn main() -> std::process::ExitCode { ite_runtime::harness::main(ite_runtime::include_suite!(), generated_bindings()) }";
+        self.write("Cargo.toml", manifest).write("tests/suite.rs", main);
+        self.write(
+            "build.rs",
+            format!("fn main() {{ ite_codegen::Build::project({project:?}).compile(); }}"),
+        )
+        .lock("");
+    }
+
+    pub fn log(&self, name: &str) -> Log {
+        let (outline, events) =
+            ite_runtime::log::read(BufReader::new(fs::File::open(self.path(name)).unwrap()))
+                .unwrap();
+        let mut log = Log { outline, tests: Vec::new() };
+        let mut current = Vec::new();
+        for event in events.map(Result::unwrap) {
+            match event {
+                Event::TestFinished { test, verdict, .. } => {
+                    let name = log.outline.tests[test as usize].name.to_string();
+                    log.tests.push(LoggedTest {
+                        name,
+                        verdict,
+                        events: std::mem::take(&mut current),
+                    });
+                }
+                event => current.push(event),
+            }
+        }
+        log
+    }
+}
+
+pub struct Log {
+    pub outline: Outline<'static>,
+    pub tests: Vec<LoggedTest>,
+}
+
+pub struct LoggedTest {
+    pub name: String,
+    pub verdict: Verdict,
+    pub events: Vec<Event>,
+}
+
+impl Log {
+    pub fn verdicts(&self) -> Vec<&'static str> {
+        self.tests.iter().map(|test| test.verdict.name()).collect()
+    }
+
+    /// The requests that a test sent to a block, as a test would write them.
+    pub fn requests(&self, test: usize, name: &str) -> Vec<String> {
+        let interface = &self.outline.interface;
+        let requests = self.tests[test].events.iter().filter_map(|event| match event {
+            Event::Called { block, request, .. } if interface[*block].name == name => {
+                let value = ite_core::wire::decode(
+                    interface,
+                    interface[interface[*block].method].request,
+                    request,
+                );
+                Some(value.unwrap().display(interface).to_string())
+            }
+            _ => None,
+        });
+        requests.collect()
+    }
+
+    /// Checks that two runs had the same events, apart from times and the tests tagged `@timing`.
+    pub fn assert_same_events(&self, other: &Log) {
+        assert_eq!(self.verdicts(), other.verdicts());
+        for ((ours, theirs), outline) in
+            self.tests.iter().zip(&other.tests).zip(&self.outline.tests)
+        {
+            if !outline.tags.iter().any(|tag| tag == "timing") {
+                assert_eq!(timeless(&ours.events), timeless(&theirs.events), "{}", ours.name);
+            }
+        }
+    }
+}
+
+fn timeless(events: &[Event]) -> Vec<Event> {
+    let mut events: Vec<Event> =
+        events.iter().filter(|event| !matches!(event, Event::Notice(_))).cloned().collect();
+    for event in &mut events {
+        match event {
+            Event::Called { time, answer, .. } => {
+                *time = 0;
+                // Python writes a map's entries in any order, and a lost connection has several wordings.
+                match answer {
+                    Ok(reply) => *reply = sorted(reply),
+                    Err(ite_core::Failure::NoAnswer(cause)) => cause.clear(),
+                    Err(_) => {}
+                }
+            }
+            Event::Ended { time, status, .. } => {
+                *time = 0;
+                if let Err(ite_core::Failure::NoAnswer(cause)) = status {
+                    cause.clear();
+                }
+            }
+            Event::TestStarted { time, .. }
+            | Event::Opened { time, .. }
+            | Event::Sent { time, .. }
+            | Event::Received { time, .. }
+            | Event::Closed { time, .. }
+            | Event::Cancelled { time, .. } => *time = 0,
+            Event::Finding(finding) => {
+                finding
+                    .message
+                    .truncate(finding.message.find(':').unwrap_or(finding.message.len()));
+                finding.notes.clear();
+            }
+            _ => {}
+        }
+    }
+    events
+}
+
+fn sorted(bytes: &[u8]) -> bytes::Bytes {
+    let mut bytes = bytes.to_vec();
+    bytes.sort_unstable();
+    bytes.into()
+}

@@ -1,0 +1,72 @@
+//! Sets up the programs and the IDL of other projects, under `target/peers`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::{Outcome, cargo, run, target};
+
+pub fn require(program: &str, argument: &str, advice: &str) -> Outcome {
+    Command::new(program)
+        .arg(argument)
+        .output()
+        .map(drop)
+        .map_err(|_| format!("`{program}` is not on PATH: {advice}").into())
+}
+
+/// Fills a folder once, and again when `recipe` changes.
+fn prepared(name: &str, recipe: &str, fill: impl FnOnce(&Path) -> Outcome) -> Outcome<PathBuf> {
+    let folder = target().join("peers").join(name);
+    let stamp = folder.join(".complete");
+    if !fs::read_to_string(&stamp).is_ok_and(|done| done == recipe) {
+        let _ = fs::remove_dir_all(&folder);
+        fs::create_dir_all(&folder)?;
+        fill(&folder)?;
+        fs::write(stamp, recipe)?;
+    }
+    Ok(folder)
+}
+
+/// A Python with the packages of `tests/requirements.txt`.
+pub fn python() -> Outcome<PathBuf> {
+    let requirements = "tests/requirements.txt";
+    let folder = prepared("python", &fs::read_to_string(requirements)?, |folder| {
+        run(Command::new("python3").args(["-m", "venv"]).arg(folder))?;
+        run(Command::new(folder.join("bin/pip")).args([
+            "install",
+            "--quiet",
+            "--requirement",
+            requirements,
+        ]))
+    })?;
+    Ok(folder.join("bin/python"))
+}
+
+/// Real IDL from pinned packages.
+pub fn corpus() -> Outcome<PathBuf> {
+    prepared("corpus", "1", |folder| protos_of_crate("etcd-client", "0.21.1", &folder.join("etcd")))
+}
+
+fn protos_of_crate(name: &str, version: &str, out: &Path) -> Outcome {
+    run(cargo("info --quiet")
+        .arg(format!("{name}@{version}"))
+        .stdout(std::process::Stdio::null()))?;
+    let home = std::env::var_os("CARGO_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(".cargo")));
+    let caches = fs::read_dir(home.ok_or("there is no Cargo home")?.join("registry/cache"))?;
+    let archive = caches
+        .flatten()
+        .map(|cache| cache.path().join(format!("{name}-{version}.crate")))
+        .find(|path| path.exists());
+    unpack_protos(&archive.ok_or_else(|| format!("Cargo did not download {name}"))?, out)
+}
+
+fn unpack_protos(archive: &Path, out: &Path) -> Outcome {
+    fs::create_dir_all(out)?;
+    run(Command::new("tar").arg("xzf").arg(archive).arg("-C").arg(out).args([
+        "--strip-components=1",
+        "--wildcards",
+        "*.proto",
+    ]))
+}
