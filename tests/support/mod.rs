@@ -235,8 +235,14 @@ impl Log {
 }
 
 fn timeless(events: &[Event]) -> Vec<Event> {
-    let mut events: Vec<Event> =
-        events.iter().filter(|event| !matches!(event, Event::Notice(_))).cloned().collect();
+    // Whether a stream ends by itself before the body cancels it is a race.
+    let races = |event: &Event| {
+        matches!(
+            event,
+            Event::Notice(_) | Event::Cancelled { .. } | Event::Ended { status: Ok(()), .. }
+        )
+    };
+    let mut events: Vec<Event> = events.iter().filter(|event| !races(event)).cloned().collect();
     for event in &mut events {
         match event {
             Event::Called { time, answer, .. } => {
@@ -258,8 +264,7 @@ fn timeless(events: &[Event]) -> Vec<Event> {
             | Event::Opened { time, .. }
             | Event::Sent { time, .. }
             | Event::Received { time, .. }
-            | Event::Closed { time, .. }
-            | Event::Cancelled { time, .. } => *time = 0,
+            | Event::Closed { time, .. } => *time = 0,
             Event::Finding(finding) => {
                 finding
                     .message

@@ -59,7 +59,7 @@ fn interop(filter: &[String]) -> Outcome {
     peers::require("protoc", "--version", "install Debian's protobuf-compiler")?;
     peers::require("cargo-nextest", "--version", "run `cargo install --locked cargo-nextest`")?;
     let (python, corpus) = (peers::python()?, peers::corpus()?);
-    run(cargo("test --test interop --")
+    run(cargo("test --test interop -- --test-threads 1")
         .args(filter)
         .env("PYTHON", python)
         .env("ITE_CORPUS", corpus))

@@ -18,7 +18,8 @@ impl<'a> Lower<'a> {
             _ if statement.span.start < inner_defer_end => {}
             StatementKind::Defer(_) => inner_defer_end = statement.span.end,
             StatementKind::Label(name) => {
-                if self.frame.labels.insert(name.text, self.graph.label()).is_some() {
+                let earlier = self.frame.labels.insert(name.text, self.graph.label());
+                if earlier.is_some() {
                     self.error(name.span, format!("the label `{}` is defined twice", name.text));
                 }
             }

@@ -126,7 +126,10 @@ fn string_end(bytes: &[u8], mut at: usize, raw: bool, depth: u32) -> Option<usiz
 /// The place of the `}` that closes an interpolation whose content starts at `at`.
 pub fn interpolation_end(bytes: &[u8], mut at: usize, depth: u32) -> Option<usize> {
     let mut open = 0;
-    while depth <= super::MAX_NESTING {
+    if depth > super::MAX_NESTING {
+        return None;
+    }
+    loop {
         match bytes.get(at)? {
             b'\n' | b'\r' => return None,
             b'"' => at = string_end(bytes, at, bytes[at - 1] == b'r', depth)? - 1,
@@ -137,5 +140,4 @@ pub fn interpolation_end(bytes: &[u8], mut at: usize, depth: u32) -> Option<usiz
         }
         at += 1;
     }
-    None
 }
