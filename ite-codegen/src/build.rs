@@ -23,6 +23,7 @@ pub struct Build {
     project: Option<PathBuf>,
     files: Vec<PathBuf>,
     includes: Vec<PathBuf>,
+    defines: Vec<String>,
     server: bool,
     template: Option<PathBuf>,
 }
@@ -47,6 +48,12 @@ impl Build {
         self
     }
 
+    /// Defines `NAME` or `NAME=VALUE` for OMG IDL's preprocessor.
+    pub fn define(mut self, definition: impl Into<String>) -> Build {
+        self.defines.push(definition.into());
+        self
+    }
+
     /// Also generates the tool's side. It needs the feature `server` of `ite-runtime`.
     pub fn server(self) -> Build {
         Build { server: true, ..self }
@@ -61,12 +68,7 @@ impl Build {
     pub fn compile(self) {
         if let Err(diagnostics) = self.try_compile() {
             for diagnostic in diagnostics.iter() {
-                let place = diagnostic
-                    .place
-                    .as_ref()
-                    .map(|at| format!("{}:{}:{}: ", at.file, at.line, at.column));
-                let line = format!("{}{}", place.unwrap_or_default(), diagnostic.message);
-                println!("cargo::error={}", line.replace(char::is_control, " "));
+                println!("cargo::error={}", one_line(diagnostic));
             }
             eprintln!("{diagnostics}");
             std::process::exit(1);
@@ -85,10 +87,13 @@ impl Build {
             options.template = BlockTemplate::new(&files::read_source(path)?)?;
         }
         let mut project = self.project.map(|folder| Project::open(&folder, None)).transpose()?;
+        project.as_mut().map(Project::use_stored_snapshot).transpose()?;
         let mut own = Idl::new(self.files, Vec::new());
         let idl = project.as_mut().map_or(&mut own, |project| &mut project.idl);
         idl.includes.extend(self.includes);
+        idl.defines.extend(self.defines);
         let loaded = idl.load()?;
+        loaded.warnings.iter().for_each(|warning| println!("cargo::warning={}", one_line(warning)));
         loaded.paths.iter().flatten().for_each(|path| watch(path));
         let tools =
             project.as_ref().map_or(Ok(Vec::new()), |project| project.tools(&loaded.interface))?;
@@ -105,6 +110,12 @@ impl Build {
         }
         Ok(())
     }
+}
+
+fn one_line(diagnostic: &Diagnostic) -> String {
+    let place =
+        diagnostic.place.as_ref().map(|at| format!("{}:{}:{}: ", at.file, at.line, at.column));
+    (place.unwrap_or_default() + &diagnostic.message).replace(char::is_control, " ")
 }
 
 fn watch(path: &Path) {

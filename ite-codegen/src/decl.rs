@@ -2,7 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use ite_core::interface::Scalar;
+use ite_core::interface::{Limits, Origin, Scalar, Skipped, omg};
 use ite_core::{Diagnostic, Source};
 
 use crate::annotation::{Annotation, Target};
@@ -31,6 +31,8 @@ pub enum Syntax {
     Proto2,
     Proto3,
     Edition,
+    /// Mapped from OMG IDL: like proto3, but with any number of packages, and with no need to import.
+    Omg,
 }
 
 /// The features of protobuf's editions that show on the wire. Unset ones are inherited.
@@ -77,6 +79,10 @@ pub struct Site {
 pub struct Message {
     pub site: Site,
     pub parent: Option<usize>,
+    /// Its package, if that is not the file's.
+    pub package: Option<String>,
+    /// It only stands for its one field.
+    pub boxes: bool,
     pub fields: Vec<Field>,
     pub oneofs: Vec<Site>,
     pub reserved: Reserved,
@@ -99,6 +105,8 @@ pub struct Field {
     pub oneof: Option<u32>,
     pub features: Features,
     pub default: Option<(Constant, Range<usize>)>,
+    /// What its type allows, before any annotation.
+    pub limits: Option<Box<Limits>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -115,6 +123,7 @@ pub enum Constant {
 pub struct Enum {
     pub site: Site,
     pub parent: Option<usize>,
+    pub package: Option<String>,
     pub values: Vec<(Site, i64)>,
     pub allow_alias: bool,
     pub features: Features,
@@ -124,7 +133,11 @@ pub struct Enum {
 #[derive(Debug, Default)]
 pub struct Service {
     pub site: Site,
+    pub package: Option<String>,
+    /// Its name in OMG IDL.
+    pub scoped: Option<String>,
     pub methods: Vec<Method>,
+    pub skipped: Vec<Skipped>,
 }
 
 #[derive(Debug, Default)]
@@ -134,6 +147,8 @@ pub struct Method {
     pub reply: Name,
     pub client_streams: bool,
     pub server_streams: bool,
+    /// What OMG IDL declared and where, which for an inherited method may be another file.
+    pub operation: Option<Box<(omg::Operation, Origin)>>,
 }
 
 /// An `extend` block. It is checked, but its fields are no parameters.
@@ -185,7 +200,7 @@ impl File {
                     .map(|site| (Target::Other, site)),
             );
         }
-        for Service { site, methods } in &mut self.services {
+        for Service { site, methods, .. } in &mut self.services {
             sites.push((Target::Protocol, site));
             sites.extend(methods.iter_mut().map(|method| (Target::Method, &mut method.site)));
         }

@@ -12,8 +12,10 @@ pub mod emit;
 pub mod files;
 mod link;
 mod load;
+mod omg;
 pub mod project;
 mod proto;
 
 pub use build::Build;
 pub use load::{Idl, Loaded};
+pub use proto::descriptor::same_descriptor;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ite_core::Diagnostic;
+use ite_core::{Diagnostic, Diagnostics};
 use serde_json::{Value as Json, json};
 
 use crate::{Answer, Outcome, terminal};
@@ -24,19 +24,28 @@ enum Format {
 
 pub fn check(arguments: &Arguments) -> Outcome {
     let paths = crate::run::paths_or_here(&arguments.paths);
-    let job =
-        ite_driver::open(&paths, None).and_then(|project| ite_driver::compile(&project, &paths));
+    let mut warnings = Diagnostics::default();
+    let job = ite_driver::open(&paths, None)
+        .map_err(Into::into)
+        .and_then(|mut project| ite_driver::compile(&mut project, &paths, &mut warnings));
     if arguments.format == Format::Text {
+        terminal::diagnose(&warnings);
         terminal::print(&format!(
             "{} verified\n",
             terminal::count(job?.suite.plans.len(), "test")
         ))?;
         return Ok(Answer::Yes);
     }
-    let diagnostics: Vec<Json> =
-        job.as_ref().err().into_iter().flat_map(|all| all.iter()).map(as_json).collect();
+    let diagnostics: Vec<Json> = job
+        .as_ref()
+        .err()
+        .into_iter()
+        .flat_map(|refusal| refusal.diagnostics.iter())
+        .chain(warnings.iter())
+        .map(as_json)
+        .collect();
     terminal::print(&format!("{:#}\n", json!({ "diagnostics": diagnostics })))?;
-    Ok(if job.is_ok() { Answer::Yes } else { Answer::Invalid })
+    Ok(job.as_ref().map_or_else(Answer::from, |_| Answer::Yes))
 }
 
 fn as_json(diagnostic: &Diagnostic) -> Json {

@@ -36,7 +36,19 @@ pub fn generate(arguments: Arguments) -> Outcome {
     let (loaded, spoken) = arguments.idl.load()?;
     let report =
         crate_output(&loaded, &spoken, &options, &arguments.out)?.synchronise(!arguments.check)?;
-    let out = files::display(&arguments.out);
+    let (out, interface) = (files::display(&arguments.out), &loaded.interface);
+    for (protocol, skipped) in interface
+        .root_protocols()
+        .flat_map(|(_, protocol)| protocol.skipped.iter().map(move |skipped| (protocol, skipped)))
+    {
+        terminal::remark(&format!(
+            "warning: {}: `{}::{}` has no block: {}",
+            interface.locate(skipped.origin),
+            protocol.name,
+            skipped.name,
+            skipped.reason
+        ));
+    }
     if arguments.check {
         let stale: String = report
             .written

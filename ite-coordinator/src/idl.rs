@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use ite_codegen::emit::descriptors;
 use ite_codegen::project::MANIFEST;
 use ite_codegen::{Idl, Loaded};
-use ite_core::Diagnostics;
 use ite_core::interface::ProtocolId;
+use ite_driver::Refusal;
 
 use crate::{Answer, Outcome, terminal};
 
@@ -18,22 +18,32 @@ pub struct IdlArguments {
     /// A folder in which to look for imports
     #[arg(short = 'I', long = "include", value_name = "DIR")]
     includes: Vec<PathBuf>,
+    /// A macro for OMG IDL's preprocessor
+    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
 }
 
 impl IdlArguments {
     /// The interface, and the protocols that the project's tools speak.
-    pub fn load(self) -> Result<(Loaded, Vec<ProtocolId>), Diagnostics> {
+    pub fn load(self) -> Result<(Loaded, Vec<ProtocolId>), Refusal> {
         let names_project = match &self.files[..] {
             [] => true,
             [only] => only.is_dir() || only.ends_with(MANIFEST),
             _ => false,
         };
         if !names_project {
-            return Ok((Idl::new(self.files, self.includes).load()?, Vec::new()));
+            let mut idl = Idl::new(self.files, self.includes);
+            idl.defines = self.defines;
+            return Ok((
+                idl.load().inspect(|loaded| terminal::diagnose(&loaded.warnings))?,
+                Vec::new(),
+            ));
         }
         let mut project = ite_driver::open(&self.files, None)?;
         project.idl.includes.extend(self.includes);
-        let loaded = project.idl.load()?;
+        project.idl.defines.extend(self.defines);
+        let loaded = ite_driver::load(&mut project)?;
+        terminal::diagnose(&loaded.warnings);
         let spoken =
             project.tools(&loaded.interface)?.into_iter().flat_map(|tool| tool.protocols).collect();
         Ok((loaded, spoken))

@@ -37,7 +37,13 @@ enum Answer {
     None = 3,
 }
 
-type Outcome = Result<Answer, ite_core::Diagnostics>;
+impl From<&ite_driver::Refusal> for Answer {
+    fn from(refusal: &ite_driver::Refusal) -> Answer {
+        if refusal.no_answer { Answer::None } else { Answer::Invalid }
+    }
+}
+
+type Outcome = Result<Answer, ite_driver::Refusal>;
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
@@ -46,9 +52,9 @@ fn main() -> ExitCode {
         Command::Blocks(arguments) => idl::blocks(arguments),
         Command::Gen(arguments) => generate::generate(arguments),
     };
-    let answer = outcome.unwrap_or_else(|diagnostics| {
-        terminal::diagnose(&diagnostics);
-        Answer::Invalid
+    let answer = outcome.unwrap_or_else(|refusal| {
+        terminal::diagnose(&refusal.diagnostics);
+        Answer::from(&refusal)
     });
     ExitCode::from(answer as u8)
 }

@@ -40,10 +40,16 @@ pub fn paths_or_here(paths: &[PathBuf]) -> Vec<PathBuf> {
 }
 
 pub fn run(arguments: Arguments) -> Outcome {
+    if arguments.junit.is_some() && arguments.junit == arguments.log {
+        return Err(Diagnostic::error("`--junit` and `--log` name one file").into());
+    }
     arguments.junit.as_deref().map(clear_report).transpose()?;
     let paths = paths_or_here(&arguments.paths);
-    let project = ite_driver::open(&paths, arguments.profile.as_deref())?;
-    let mut job = ite_driver::compile(&project, &paths)?;
+    let (mut project, mut warnings) =
+        (ite_driver::open(&paths, arguments.profile.as_deref())?, Default::default());
+    let job = ite_driver::compile(&mut project, &paths, &mut warnings);
+    terminal::diagnose(&warnings);
+    let mut job = job?;
     Selection { names: arguments.names, tags: arguments.tags }.apply(&mut job.suite)?;
     let job = Arc::new(job);
     let mut executor = Executor::prepare(&project, &job)?;

@@ -59,6 +59,8 @@ pub struct ToolSettings {
     pub cwd: Option<Setting>,
     pub metadata: Vec<(String, Setting)>,
     pub start_timeout: Duration,
+    /// It speaks no protocol, and is there for the other tools.
+    pub background: bool,
 }
 
 /// A string, and where it was written.

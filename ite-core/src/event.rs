@@ -70,6 +70,18 @@ impl ToolError {
         let name = STATUS_NAMES.get(code).unwrap_or(&"UNKNOWN");
         ToolError { name: (*name).to_owned(), message: message.into(), details }
     }
+
+    /// Whether it is this status, or this OMG exception. Over gRPC, an exception is any status whose
+    /// message is the exception's name, alone or before a colon.
+    pub fn is(&self, name: &str) -> bool {
+        let named = || {
+            self.message
+                .split(": ")
+                .next()
+                .is_some_and(|head| crate::interface::omg::short_name(head) == name)
+        };
+        self.name == name || (!STATUS_NAMES.contains(&name) && named())
+    }
 }
 
 /// Why a call has no reply.

@@ -151,7 +151,7 @@ impl Pattern {
             }
             (Pattern::Error(name, message), Value::Error(error)) => {
                 let text = || Value::from(error.message.as_str());
-                name.as_ref().is_none_or(|name| *name == error.name)
+                name.as_ref().is_none_or(|name| error.is(name))
                     && message
                         .as_ref()
                         .map_or(Ok(true), |message| message.matches(scope, &text()))?

@@ -3,11 +3,13 @@
 //! A project has one verdict however it is run, because every caller comes through here.
 
 mod adapter;
+mod reflection;
 mod selection;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use ite_codegen::Loaded;
 use ite_codegen::project::Project;
 use ite_core::config::Job;
 use ite_core::{Diagnostic, Diagnostics};
@@ -22,9 +24,36 @@ pub fn open(paths: &[PathBuf], profile: Option<&str>) -> Result<Project, Diagnos
     Project::open(&Project::find(paths.first().map_or(Path::new("."), PathBuf::as_path))?, profile)
 }
 
-/// Compiles the tests at or below `paths`.
-pub fn compile(project: &Project, paths: &[PathBuf]) -> Result<Job, Diagnostics> {
-    project.compile(project.idl.load()?.interface, paths, project.adapter.is_some())
+/// Why something was not done.
+pub struct Refusal {
+    pub diagnostics: Diagnostics,
+    /// The input may be fine, but a tool that had to be asked gave no answer.
+    pub no_answer: bool,
+}
+
+impl<D: Into<Diagnostics>> From<D> for Refusal {
+    fn from(diagnostics: D) -> Refusal {
+        Refusal { diagnostics: diagnostics.into(), no_answer: false }
+    }
+}
+
+/// The project's interface: from its IDL, or else from its tools.
+pub fn load(project: &mut Project) -> Result<Loaded, Refusal> {
+    let warnings = reflection::reflect(project)?;
+    let mut loaded = project.idl.load()?;
+    loaded.warnings.extend(warnings);
+    Ok(loaded)
+}
+
+/// Compiles the tests at or below `paths`. Warnings are added to `warnings`, whatever the result.
+pub fn compile(
+    project: &mut Project,
+    paths: &[PathBuf],
+    warnings: &mut Diagnostics,
+) -> Result<Job, Refusal> {
+    let loaded = load(project)?;
+    warnings.extend(loaded.warnings);
+    Ok(project.compile(loaded.interface, paths, project.adapter.is_some())?)
 }
 
 /// A job that is ready to run: in this process, or in that of the project's adapter.

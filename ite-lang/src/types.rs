@@ -71,6 +71,7 @@ impl Type {
             Some(WellKnown::Struct) => Type::map(Type::String, Type::Json),
             Some(WellKnown::ListValue) => Type::list(Type::Json),
             Some(WellKnown::Value) => Type::Json,
+            Some(WellKnown::Boxed) => Type::of_field(interface, &interface[id].fields[0]),
             Some(WellKnown::Empty | WellKnown::Any) | None => Type::Message(id),
         }
     }

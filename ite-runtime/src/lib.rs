@@ -14,6 +14,7 @@ mod interrupt;
 pub mod link;
 pub mod log;
 pub mod pipe;
+pub mod reflection;
 pub mod report;
 mod secrets;
 #[cfg(feature = "server")]

@@ -10,11 +10,37 @@ use bytes::Bytes;
 use ite_core::interface::{Interface, MessageId};
 use ite_core::{Failure, Value, wire};
 
+/// A shorter secret is only masked where it stands alone, or it would blot out half of every text.
+const SHORT: usize = 4;
+
 #[derive(Default)]
 pub struct Secrets {
+    short: Vec<Vec<u8>>,
     known: HashSet<Vec<u8>>,
     /// Searchers for ever smaller groups of the known forms, so that adding one rebuilds little.
     groups: Vec<(Vec<Vec<u8>>, AhoCorasick)>,
+}
+
+/// The ways in which a tool or a report may write a secret.
+fn encodings(secret: &[u8]) -> Vec<String> {
+    let text = String::from_utf8_lossy(secret);
+    let inside = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
+    let json = inside(serde_json::Value::from(&*text).to_string());
+    let unit = |unit: u16| {
+        if unit < 0x80 { char::from(unit as u8).to_string() } else { format!("\\u{unit:04x}") }
+    };
+    vec![
+        STANDARD_NO_PAD.encode(secret),
+        URL_SAFE_NO_PAD.encode(secret),
+        hex::encode(secret),
+        hex::encode_upper(secret),
+        percent_encoding::percent_encode(secret, percent_encoding::NON_ALPHANUMERIC).to_string(),
+        inside(format!("{text:?}")),
+        secret.escape_ascii().to_string(),
+        secret.escape_ascii().to_string().replace("\\\"", "\""),
+        json.encode_utf16().map(unit).collect(),
+        json,
+    ]
 }
 
 impl Secrets {
@@ -22,26 +48,22 @@ impl Secrets {
         if secret.is_empty() || !self.known.insert(secret.to_vec()) {
             return;
         }
-        let mut forms = vec![secret.to_vec()];
-        if secret.len() >= 4 {
-            let quoted = format!("{:?}", String::from_utf8_lossy(secret));
-            let percent =
-                percent_encoding::percent_encode(secret, percent_encoding::NON_ALPHANUMERIC)
-                    .to_string();
-            let texts = [
-                STANDARD_NO_PAD.encode(secret),
-                URL_SAFE_NO_PAD.encode(secret),
-                hex::encode(secret),
-                hex::encode_upper(secret),
-                percent,
-            ];
-            forms.extend(
-                texts
-                    .into_iter()
-                    .chain([quoted[1..quoted.len() - 1].to_owned()])
-                    .map(String::into_bytes),
-            );
+        // As a number, it loses its leading zeros.
+        if let Some(number) =
+            std::str::from_utf8(secret).ok().and_then(|text| text.trim().parse::<i128>().ok())
+        {
+            self.add(number.to_string().as_bytes());
         }
+        if secret.len() < SHORT {
+            return self.short.push(secret.to_vec());
+        }
+        let mut forms = vec![secret.to_vec()];
+        forms.extend(
+            encodings(secret)
+                .into_iter()
+                .map(String::into_bytes)
+                .filter(|form| form.len() >= SHORT),
+        );
         while let Some((smaller, _)) = self.groups.pop_if(|(group, _)| group.len() <= forms.len()) {
             forms.extend(smaller);
         }
@@ -69,14 +91,38 @@ impl Secrets {
         }
     }
 
+    /// Like `starred`, for what a test or a tool wrote, where a short secret counts too.
+    fn starred_words(&self, bytes: &[u8]) -> Option<Vec<u8>> {
+        let mut result = self.starred(bytes);
+        for secret in &self.short {
+            let apart = |at: Option<usize>| {
+                at.and_then(|at| bytes.get(at)).is_none_or(|byte| !byte.is_ascii_alphanumeric())
+            };
+            for at in (0..bytes.len()).filter(|&at| {
+                bytes[at..].starts_with(secret)
+                    && apart(at.checked_sub(1))
+                    && apart(Some(at + secret.len()))
+            }) {
+                result.get_or_insert_with(|| bytes.to_vec())[at..at + secret.len()].fill(b'*');
+            }
+        }
+        result
+    }
+
+    fn mask_words(&self, text: &str) -> Option<String> {
+        self.starred_words(text.as_bytes())
+            .map(|starred| String::from_utf8_lossy(&starred).into_owned())
+    }
+
     fn mask_bytes(&self, bytes: Bytes) -> Bytes {
-        self.starred(&bytes).map_or(bytes, Bytes::from)
+        self.starred_words(&bytes).map_or(bytes, Bytes::from)
     }
 
     pub fn mask_failure(&self, mut failure: Failure) -> Failure {
         match &mut failure {
             Failure::Tool(error) => {
-                self.mask_text(&mut error.message);
+                error.message =
+                    self.mask_words(&error.message).unwrap_or(std::mem::take(&mut error.message));
                 error.details = self.mask_bytes(std::mem::take(&mut error.details));
             }
             Failure::NoAnswer(cause) => self.mask_text(cause),
@@ -87,14 +133,19 @@ impl Secrets {
 
     /// Learns the secrets that a message's secret fields hold, and gives the message without any.
     pub fn mask_message(&mut self, interface: &Interface, id: MessageId, bytes: Bytes) -> Bytes {
-        if !interface[id].holds_secret && self.finds(&bytes).next().is_none() {
+        if !interface[id].holds_secret && self.known.is_empty() {
             return bytes;
         }
         let Ok(message) = wire::decode_fields(interface, id, &bytes).map(Value::from) else {
             return if interface[id].holds_secret { Bytes::new() } else { self.mask_bytes(bytes) };
         };
         self.learn(interface, &message, false);
-        wire::encode(interface, id, &self.mask_value(interface, &message)).unwrap_or_default()
+        let masked = self.mask_value(interface, &message, true);
+        if masked.equals(&message) && self.finds(&bytes).next().is_none() {
+            bytes
+        } else {
+            wire::encode(interface, id, &masked).unwrap_or_default()
+        }
     }
 
     fn learn(&mut self, interface: &Interface, value: &Value, secret: bool) {
@@ -118,15 +169,23 @@ impl Secrets {
         }
     }
 
-    pub fn mask_value(&self, interface: &Interface, value: &Value) -> Value {
-        let mask = |value| self.mask_value(interface, value);
+    /// A secret number becomes stars too, or zero if the value is still to be encoded.
+    pub fn mask_value(&self, interface: &Interface, value: &Value, to_encode: bool) -> Value {
+        let mask = |value| self.mask_value(interface, value, to_encode);
         match value {
-            Value::Str(text) => self
-                .starred(text.as_bytes())
-                .map_or(value.clone(), |starred| String::from_utf8_lossy(&starred).as_ref().into()),
+            Value::Str(text) => self.mask_words(text).map_or(value.clone(), Value::from),
+            Value::Error(error)
+                if let Failure::Tool(error) = self.mask_failure((**error).clone().into()) =>
+            {
+                Value::Error(error.into())
+            }
             Value::Bytes(bytes) => Value::Bytes(self.mask_bytes(bytes.clone())),
             Value::Int(n) if self.known.contains(n.to_string().as_bytes()) && n.abs() >= 1000 => {
-                Value::Int(0)
+                if to_encode {
+                    Value::Int(0)
+                } else {
+                    "***".into()
+                }
             }
             Value::List(items) => Value::list(items.iter().map(mask).collect()),
             Value::Map(entries) => {
@@ -135,7 +194,7 @@ impl Secrets {
             Value::Message(message) => {
                 let fields = message.fields.iter().map(|(index, item)| {
                     let field = &interface[message.id].fields[*index as usize];
-                    let cleared = field.limits().secret && item.as_bytes().is_none();
+                    let cleared = to_encode && field.limits().secret && item.as_bytes().is_none();
                     (*index, if cleared { Value::default_of(interface, field) } else { mask(item) })
                 });
                 Value::message(interface, message.id, fields.collect())

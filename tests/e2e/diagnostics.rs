@@ -72,3 +72,11 @@ note: declared in kettle.proto:12
         expected
     );
 }
+
+#[test]
+fn a_message_does_not_show_a_secret_on_its_line() {
+    let project = Scratch::copy_of("tests/probe");
+    project.write("a.ite", "test \"t\" { probe.Login(password: \"hunter2\", pin: 4711, usr: 1) }");
+    let errors = project.ite("check a.ite").exits(2).says("usr").errors;
+    assert!(!errors.contains("hunter2") && !errors.contains("4711"), "{errors}");
+}

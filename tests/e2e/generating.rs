@@ -1,7 +1,7 @@
 //! `ite gen`: crates that build as they are, and whose code is what runs.
 
 use crate::kettle::project;
-use crate::support::{Scratch, finish, repository};
+use crate::support::{Scratch, assert_builds_cleanly, finish, repository};
 
 const PACKAGE: &str = "src/generated/cases.annotated.package.rs";
 
@@ -50,6 +50,14 @@ fn each_section_of_a_blocks_code_is_what_runs() {
         .0
         .exits(3)
         .says("ended before this test did");
+    project.write(
+        "ite.toml",
+        project.read("ite.toml") + "[limits]\ntest_time = '100ms'\ncleanup_time = '100ms'\n",
+    );
+    run_with("Ok(rt::Branch::Default)", "loop { std::thread::park() }")
+        .0
+        .exits(3)
+        .says("does not return");
 }
 
 #[test]
@@ -113,7 +121,7 @@ fn every_legal_case_compiles_without_a_warning() {
     let names = std::fs::read_dir(scratch.path(""))
         .unwrap()
         .map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let names: Vec<String> = names.filter(|name| name.ends_with(".proto")).collect();
+    let names: Vec<String> = names.filter(|name| !name.starts_with("invalid")).collect();
     for name in &names {
         scratch.ite(&format!("gen {name} --out alone --server")).exits(0);
     }
@@ -124,14 +132,5 @@ fn every_legal_case_compiles_without_a_warning() {
             names.join(" ")
         ))
         .exits(0);
-    assert_builds_cleanly(&scratch, "cases");
-}
-
-pub fn assert_builds_cleanly(scratch: &Scratch, folder: &str) {
-    scratch.lock(folder);
-    for task in ["build", "test --doc", "fmt --check"] {
-        let finished =
-            scratch.cargo(&format!("{task} --manifest-path {folder}/Cargo.toml")).exits(0);
-        assert!(!finished.errors.contains("warning"), "{}", finished.errors);
-    }
+    assert_builds_cleanly(&scratch, "cases", "build");
 }

@@ -7,6 +7,9 @@ mod docs;
 mod faults;
 mod generating;
 mod kettle;
+mod names;
+mod omg;
+mod reflection;
 mod robustness;
 mod running;
 #[path = "../support/mod.rs"]

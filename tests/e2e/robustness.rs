@@ -77,6 +77,8 @@ fn mutated_idl_links_or_is_refused_with_a_position() {
         "probe/legacy.proto",
         "cases/idl/annotated.proto",
         "invalid/limits.proto",
+        "omg/goods.idl",
+        "cases/idl/annotated.idl",
     ];
     for path in paths.iter().cycle().take(1000) {
         let name = path.rsplit('/').next().unwrap();

@@ -192,11 +192,9 @@ fn files_as_people_save_them_give_the_same_result() {
     let (project, kettle) = project("// é\ntest \"t\" {\n\tkettle.Heat(label: \"é\")\n}\n");
     let names = ["ite.toml", "kettle.proto", "tests.ite"];
     let texts = names.map(|name| project.read(name));
-    let savers: [&dyn Fn(&str) -> Vec<u8>; 3] = [
-        &|text| format!("\u{feff}{text}").into(),
-        &|text| text.replace('\n', "\r\n").into(),
-        &utf16,
-    ];
+    type Saver = fn(&str) -> Vec<u8>;
+    let savers: [Saver; 3] =
+        [|text| format!("\u{feff}{text}").into(), |text| text.replace('\n', "\r\n").into(), utf16];
     for save in savers {
         names
             .iter()

@@ -1,7 +1,9 @@
 //! Tests against real peers. `cargo xtask interop` sets those up and runs this.
 #![allow(clippy::unwrap_used)]
 
+mod corpora;
 mod etcd;
+mod omg;
 mod probe;
 #[path = "../support/mod.rs"]
 pub mod support;

@@ -7,12 +7,15 @@ fn run(project: &Scratch) -> Log {
     command
         .env("PYTHON", crate::provided("PYTHON"))
         .env("PROBE_SECRET", "swordfish")
+        .env("PROBE_PIN", "0031415926")
         .env("PROBE_VALUE", "from the environment");
     let finished = finish(&mut command).exits(1);
     let stored =
         String::from_utf8_lossy(&std::fs::read(project.path("run.itelog")).unwrap()).into_owned();
     for text in [&finished.out, &finished.errors, &stored, &project.read("report.xml")] {
-        assert!(!text.contains("swordfish") && !text.contains("sesame"), "a secret has leaked");
+        for secret in ["swordfish", "sesame", "271828", "31415926"] {
+            assert!(!text.contains(secret), "{secret} has leaked");
+        }
     }
     let log = project.log("run.itelog");
     assert_eq!(log.tests.len(), log.outline.tests.len());

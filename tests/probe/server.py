@@ -1,5 +1,6 @@
 """The probe tool, on grpcio. Usage: server.py ADDRESS"""
 
+import json
 import os
 import sys
 import threading
@@ -43,7 +44,8 @@ def header(name: Any, context: Context) -> Any:
 
 def login(credentials: Any, context: Context) -> Any:
     if credentials.user == "nobody":
-        context.abort(grpc.StatusCode.UNAUTHENTICATED, f"wrong password {credentials.password}")
+        quoted = [credentials.password, json.dumps(credentials.password), credentials.pin]
+        context.abort(grpc.StatusCode.UNAUTHENTICATED, "wrong: {} {} {}".format(*quoted))
     return probe.Text(text=f"welcome, holder of {credentials.password}")
 
 

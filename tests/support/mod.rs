@@ -60,6 +60,12 @@ pub fn finish(command: &mut Command) -> Finished {
     command.output().unwrap().into()
 }
 
+impl Default for Scratch {
+    fn default() -> Scratch {
+        Scratch::new()
+    }
+}
+
 impl Scratch {
     pub fn new() -> Scratch {
         Scratch(tempfile::Builder::new().prefix("ite-test-").tempdir().unwrap())
@@ -281,4 +287,17 @@ fn sorted(bytes: &[u8]) -> bytes::Bytes {
     let mut bytes = bytes.to_vec();
     bytes.sort_unstable();
     bytes.into()
+}
+
+/// `task` is `build` or `check`.
+pub fn assert_builds_cleanly(scratch: &Scratch, folder: &str, task: &str) {
+    scratch.lock(folder);
+    for task in [task, "test --doc", "fmt --check"]
+        .into_iter()
+        .filter(|other| task == "build" || *other != "test --doc")
+    {
+        let finished =
+            scratch.cargo(&format!("{task} --manifest-path {folder}/Cargo.toml")).exits(0);
+        assert!(!finished.errors.contains("warning"), "{}", finished.errors);
+    }
 }

@@ -56,7 +56,7 @@ fn codegen(options: &[String]) -> Outcome {
 /// Runs the tests that need real peers.
 fn interop(filter: &[String]) -> Outcome {
     peers::require("etcd", "--version", "install Debian's etcd-server or conda-forge's etcd")?;
-    peers::require("protoc", "--version", "install Debian's protobuf-compiler")?;
+    peers::require("omniidl", "-V", "install Debian's omniidl")?;
     peers::require("cargo-nextest", "--version", "run `cargo install --locked cargo-nextest`")?;
     let (python, corpus) = (peers::python()?, peers::corpus()?);
     run(cargo("test --test interop -- --test-threads 1")

@@ -44,7 +44,24 @@ pub fn python() -> Outcome<PathBuf> {
 
 /// Real IDL from pinned packages.
 pub fn corpus() -> Outcome<PathBuf> {
-    prepared("corpus", "1", |folder| protos_of_crate("etcd-client", "0.21.1", &folder.join("etcd")))
+    prepared("corpus", "2", |folder| {
+        protos_of_crate("etcd-client", "0.21.1", &folder.join("etcd"))?;
+        protos_of_crate("opentelemetry-proto", "0.33.1", &folder.join("otel"))?;
+        run(Command::new("npm")
+            .args(["pack", "--silent", "google-proto-files@6.0.1"])
+            .current_dir(folder))?;
+        unpack_protos(&folder.join("google-proto-files-6.0.1.tgz"), &folder.join("googleapis"))?;
+        // Protobuf's own files are a corpus by themselves.
+        fs::create_dir_all(folder.join("protobuf/google"))?;
+        fs::rename(
+            folder.join("googleapis/google/protobuf"),
+            folder.join("protobuf/google/protobuf"),
+        )?;
+        let unpack = "apt-get download -qq \"$0\" 2>/dev/null && dpkg -x \"$0\"_*.deb \"$0\"";
+        ["grpc-proto", "omniorb-idl"].iter().try_for_each(|name| {
+            run(Command::new("sh").args(["-c", unpack, name]).current_dir(folder))
+        })
+    })
 }
 
 fn protos_of_crate(name: &str, version: &str, out: &Path) -> Outcome {

@@ -1,8 +1,10 @@
 //! The remote-control tool.
 
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 
-use coffee_adapter::coffee::{Button, Selection, remote_control};
+use coffee_adapter::coffee::{
+    RemoteControlPressRequest as Button, RemoteControlSelectRequest as Selection, remote_control,
+};
 use coffee_adapter::ite_runtime::server::Status;
 
 use crate::client::{Client, State};
@@ -10,16 +12,16 @@ use crate::server::CUPS;
 
 pub struct RemoteTool {
     server: Client,
-    selected: AtomicI32,
+    selected: AtomicU32,
 }
 
 impl RemoteTool {
     pub fn connect(server: &str) -> std::io::Result<RemoteTool> {
-        Ok(RemoteTool { server: Client::connect(server)?, selected: AtomicI32::new(0) })
+        Ok(RemoteTool { server: Client::connect(server)?, selected: AtomicU32::new(0) })
     }
 
     fn ask(&self, command: &str) -> Result<State, Status> {
-        self.server.ask(self.selected.load(Ordering::Relaxed), command)
+        self.server.ask(self.selected.load(Ordering::Relaxed) as i32, command)
     }
 }
 
@@ -36,7 +38,10 @@ impl remote_control::Tool for RemoteTool {
             "Brew" => "brew",
             other => return Err(Status::invalid_argument(format!("there is no button {other:?}"))),
         };
-        self.ask(command).map(drop)
+        // An OMG exception travels as a status whose message starts with its name.
+        self.ask(command)
+            .map(drop)
+            .map_err(|status| Status::new(status.code(), format!("Refused: {}", status.message())))
     }
 
     async fn get_display(&self, (): ()) -> Result<String, Status> {

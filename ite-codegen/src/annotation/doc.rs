@@ -25,7 +25,7 @@ pub fn markers(line: &str) -> Vec<usize> {
         }
         seen = at;
         let starts = at == 0 || line[..at].ends_with(char::is_whitespace);
-        if starts && !quoted && after.chars().next().is_none_or(char::is_whitespace) {
+        if starts && !quoted && after.chars().next().is_none_or(|c| c.is_whitespace() || c == ':') {
             found.push(at);
         }
     }

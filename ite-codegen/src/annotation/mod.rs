@@ -10,7 +10,7 @@ use ite_core::Diagnostic;
 use ite_core::diagnostic::Place;
 
 pub use attach::attach;
-pub use syntax::parse;
+pub use syntax::{is_name, parse};
 
 #[derive(Clone, Debug)]
 pub struct Annotation {
@@ -55,6 +55,8 @@ pub enum Target {
     Field,
     Method,
     Protocol,
+    /// An OMG attribute, which is both methods and a parameter.
+    Attribute,
     Other,
 }
 
@@ -81,7 +83,7 @@ impl Meaning {
     }
 
     pub fn fits(&self, target: Target) -> bool {
-        self.describe().1.contains(&target)
+        self.describe().1.contains(&target) || target == Target::Attribute
     }
 }
 
@@ -96,7 +98,7 @@ impl Annotation {
         let targets = targets.iter().map(|target| match target {
             Target::Field => "a field",
             Target::Method => "a method",
-            Target::Protocol | Target::Other => "a protocol",
+            _ => "a protocol",
         });
         let message = format!("`{word}` belongs to {}", targets.collect::<Vec<_>>().join(" or "));
         self.error(message).label(match name {

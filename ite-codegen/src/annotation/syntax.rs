@@ -20,7 +20,7 @@ const FORMS: [(&str, &str); 10] = [
 
 /// Reads what follows `@ite`.
 pub fn parse(text: &str) -> Result<Meaning, String> {
-    let text = text.trim();
+    let text = text.trim_start_matches(':').trim();
     let (word, rest) =
         text.split_at(text.find(|c: char| c.is_whitespace() || c == ':').unwrap_or(text.len()));
     let Some((_, form)) = FORMS.iter().find(|(known, _)| *known == word) else {

@@ -31,14 +31,16 @@ pub struct Adapter<'a> {
     pub(super) protocols: Vec<ProtocolId>,
     /// Two messages have the same number here if each contains the other.
     pub(super) cycles: Vec<usize>,
+    /// Each package is compiled only with its Cargo feature.
+    pub(super) has_features: bool,
 }
 
 #[derive(Template)]
 #[template(path = "adapter.rs.j2", escape = "none")]
 struct Root {
     modules: String,
-    /// The path of each protocol's module.
-    protocols: Vec<String>,
+    /// For each protocol, its `#[cfg]` and the path of its module.
+    protocols: Vec<(String, String)>,
 }
 
 impl<'a> Adapter<'a> {
@@ -59,6 +61,7 @@ impl<'a> Adapter<'a> {
             options,
             names,
             protocols,
+            has_features: false,
             cycles: components(&contains.collect::<Vec<_>>()),
         }
     }
@@ -77,13 +80,25 @@ impl<'a> Adapter<'a> {
         };
         let mut modules = String::new();
         self.tree(ROOT, "", 0, &mut modules);
-        let protocols =
-            self.protocols.iter().map(|id| self.names.prefix(self.names.protocols[id], ROOT));
+        let protocols = self.protocols.iter().map(|id| {
+            (
+                self.condition(&self.interface[*id].package),
+                self.names.prefix(self.names.protocols[id], ROOT),
+            )
+        });
         files.push((
             ROOT_FILE.to_owned(),
             format!("{HEADER}\n{}\n", render(&Root { modules, protocols: protocols.collect() })),
         ));
         files
+    }
+
+    fn condition(&self, package: &str) -> String {
+        if self.has_features {
+            format!("#[cfg(feature = \"{}\")]\n", super::features::feature(package))
+        } else {
+            String::new()
+        }
     }
 
     /// Made of Rust names, which unlike IDL names differ on every file system.
@@ -95,7 +110,11 @@ impl<'a> Adapter<'a> {
     /// The modules of the packages from `module` down.
     fn tree(&self, module: ModuleId, package: &str, levels: usize, out: &mut String) {
         if self.names.packages.contains_key(package) {
-            push_indented(out, &format!("include!(\"{}\");", self.file_name(module)), levels);
+            push_indented(
+                out,
+                &format!("{}include!(\"{}\");", self.condition(package), self.file_name(module)),
+                levels,
+            );
         }
         for (part, &child) in &self.names.modules[module].packages {
             let package =

@@ -47,9 +47,9 @@ pub fn crate_output(
     out: &Path,
 ) -> Result<Output, Diagnostic> {
     let interface = &loaded.interface;
-    let adapter = Adapter::new(interface, also, options);
+    let adapter = Adapter::new(interface, also, options).with_features();
     let mut output = Output::new(out);
-    let library = manifest(&mut output, out, options.server)?;
+    let library = manifest(&mut output, out, &adapter, also)?;
     output.generated("src/lib.rs", format!("{HEADER}\n\n{}\n", render(&Library)));
     output.generated("src/main.rs", format!("{HEADER}\n\n{}\n", render(&Main { library })));
     output.starter("src/comparisons.rs", comparisons(&adapter));
@@ -73,14 +73,24 @@ pub fn crate_output(
             .generated(format!("descriptors/{name}sib"), descriptors::sib(interface, &[protocol]));
     }
     if options.server {
-        for (file, path) in interface.files.iter().zip(&loaded.paths) {
-            let Some(path) = path else { continue };
+        super::proto::files(interface)
+            .into_iter()
+            .for_each(|(name, text)| output.generated(format!("proto/{name}"), text));
+        for (file, path) in interface.files.iter().zip(&loaded.paths).filter(|(file, _)| !file.omg)
+        {
+            let text = match path.as_ref().filter(|path| files::has_extension(path, "proto")) {
+                Some(path) => files::read_source(path)?.text,
+                None if let Some(text) = crate::proto::builtin::own_text(&file.name) => {
+                    text.to_owned()
+                }
+                None => continue,
+            };
             // An import's name may climb out of its folder, and the copy must not.
             let name: PathBuf = Path::new(&file.name)
                 .components()
                 .filter(|part| matches!(part, Component::Normal(_)))
                 .collect();
-            output.generated(format!("proto/{}", name.display()), files::read_source(path)?.text);
+            output.generated(format!("proto/{}", name.display()), text);
         }
     }
     Ok(output)
@@ -114,7 +124,12 @@ fn comparisons(adapter: &Adapter) -> String {
 }
 
 /// Adds `Cargo.toml`, which is the user's once it exists. Gives the name of its library.
-fn manifest(output: &mut Output, out: &Path, server: bool) -> Result<String, Diagnostic> {
+fn manifest(
+    output: &mut Output,
+    out: &Path,
+    adapter: &Adapter,
+    spoken: &[ProtocolId],
+) -> Result<String, Diagnostic> {
     let path = out.join("Cargo.toml");
     let source = match path.exists() {
         true => files::read_source(&path)?,
@@ -138,8 +153,9 @@ fn manifest(output: &mut Output, out: &Path, server: bool) -> Result<String, Dia
         ))
         .note("give `--out` a folder of its own, or generate into this crate from its build.rs"));
     };
-    let mut changed = !path.exists();
-    if server && let Some(runtime) = runtime.as_table_like_mut() {
+    if adapter.options.server
+        && let Some(runtime) = runtime.as_table_like_mut()
+    {
         let features =
             runtime.entry("features").or_insert(toml_edit::value(toml_edit::Array::new()));
         if let Some(features) = features
@@ -148,10 +164,10 @@ fn manifest(output: &mut Output, out: &Path, server: bool) -> Result<String, Dia
         {
             features.push("server");
             runtime.fmt();
-            changed = true;
         }
     }
-    if changed {
+    adapter.update_features(&mut document, spoken);
+    if !path.exists() || !document.to_string().lines().eq(source.text.lines()) {
         output.amended("Cargo.toml", document.to_string());
     }
     Ok(name)

@@ -21,7 +21,11 @@ struct ProtocolDescriptor<'a> {
     file: &'a str,
     #[serde(skip_serializing_if = "str::is_empty")]
     doc: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repository_id: Option<&'a str>,
     blocks: Vec<BlockDescriptor<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    skipped: Vec<Json>,
 }
 
 #[derive(Serialize)]
@@ -33,6 +37,8 @@ struct BlockDescriptor<'a> {
     doc: &'a str,
     params: Vec<Parameter<'a>>,
     reply: &'a str,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    raises: &'a [String],
     branches: &'a [&'a str],
     #[serde(skip_serializing_if = "Option::is_none")]
     streams: Option<&'a str>,
@@ -115,6 +121,7 @@ pub fn json(interface: &Interface, protocols: &[&Protocol]) -> String {
             doc: &method.doc,
             params: params.collect(),
             reply: &interface[method.reply].name,
+            raises: method.operation.as_ref().map_or(&[], |operation| &operation.raises),
             branches: block.branches(),
             streams: [None, Some("server"), Some("client"), Some("both")]
                 [usize::from(method.client_streams) * 2 + usize::from(method.server_streams)],
@@ -128,7 +135,16 @@ pub fn json(interface: &Interface, protocols: &[&Protocol]) -> String {
         name: &protocol.name,
         file: &interface[protocol.origin.file].name,
         doc: &protocol.doc,
+        repository_id: interface
+            .omg
+            .get(&protocol.name)
+            .map(|definition| definition.repository_id.as_str()),
         blocks: protocol.blocks.iter().map(block).collect(),
+        skipped: protocol
+            .skipped
+            .iter()
+            .map(|skipped| serde_json::json!({ "name": skipped.name, "reason": skipped.reason }))
+            .collect(),
     });
     serde_json::to_string_pretty(&Catalogue { version: 1, protocols: protocols.collect() })
         .unwrap_or_default()
@@ -205,15 +221,28 @@ pub fn table(interface: &Interface, protocols: &[&Protocol]) -> String {
             let parameters: Vec<_> =
                 interface.parameters(block).map(|field| parameter(interface, field)).collect();
             let _ = write!(out, "  {:6}  {}({})", block.kind(), block.name, parameters.join(", "));
-            let reply = &interface[interface[block.method].reply];
-            if !block.is_check() && !reply.fields.is_empty() {
-                let _ = write!(out, " -> {}", reply.short_name());
+            let id = interface[block.method].reply;
+            if !block.is_check() && !interface[id].fields.is_empty() {
+                let plain = interface[id]
+                    .fields
+                    .first()
+                    .filter(|_| interface.scalar(Kind::Message(id)).is_some())
+                    .or(interface.boxed(Kind::Message(id)));
+                let _ = write!(
+                    out,
+                    " -> {}",
+                    plain.map_or(interface[id].short_name().to_owned(), |field| interface
+                        .type_name(field))
+                );
             }
             out.push_str(if block.needs_comparison() {
                 "  [needs a comparison in Rust]\n"
             } else {
                 "\n"
             });
+        }
+        for skipped in &protocol.skipped {
+            let _ = writeln!(out, "  none    {}: {}", skipped.name, skipped.reason);
         }
     }
     out

@@ -5,9 +5,11 @@ mod blocks;
 mod comments;
 mod crate_files;
 pub mod descriptors;
+mod features;
 mod messages;
 mod names;
 mod output;
+mod proto;
 mod protocols;
 
 pub(crate) use adapter::Adapter;

@@ -258,7 +258,8 @@ impl Names {
         };
         let (mut up, mut down) = (chain(from), chain(to));
         while !up.is_empty() && up.last() == down.last() {
-            (up.pop(), down.pop());
+            up.pop();
+            down.pop();
         }
         let parts = up
             .iter()

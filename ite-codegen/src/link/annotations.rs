@@ -1,15 +1,29 @@
 //! Turns the annotations of fields into limits, and takes in those from `ite.toml`.
 
 use ite_core::interface::{Field, Kind, Limits, Scalar, Shape, WellKnown};
-use ite_core::{Diagnostics, Value, time};
+use ite_core::{Diagnostic, Diagnostics, Value, time};
 use rustc_hash::FxHashMap;
 
 use super::{Extra, Linker, Unit, qualify};
 use crate::annotation::{Annotation, Meaning, Target};
 use crate::decl::Site;
 
-/// Adds each to the declaration that it names. It replaces one of its sort from the IDL.
-pub fn add_extras(units: &mut [Unit], extras: &[Extra], diagnostics: &mut Diagnostics) {
+impl Extra {
+    /// Adds the annotation to a declaration, in place of one of its sort from the IDL.
+    pub fn apply(&self, target: Target, site: &mut Site) -> Result<(), Diagnostic> {
+        let annotation = &self.annotation;
+        if !annotation.meaning.fits(target) {
+            return Err(annotation.misplaced(Some(&self.target.text)));
+        }
+        site.annotations
+            .retain(|old| old.place.file == annotation.place.file || !repeats(old, annotation));
+        site.annotations.push(annotation.clone());
+        Ok(())
+    }
+}
+
+/// Adds each to the declaration that it names.
+pub fn add_extras(units: &mut [Unit], extras: &[&Extra], diagnostics: &mut Diagnostics) {
     if extras.is_empty() {
         return;
     }
@@ -41,15 +55,9 @@ pub fn add_extras(units: &mut [Unit], extras: &[Extra], diagnostics: &mut Diagno
             sites.insert(name, (Target::Protocol, &mut service.site));
         }
     }
-    for Extra { target, annotation } in extras {
-        match sites.get_mut(&target.text.replace("::", ".")) {
-            Some((sort, site)) if annotation.meaning.fits(*sort) => {
-                site.annotations.retain(|old| {
-                    old.place.file == annotation.place.file || !repeats(old, annotation)
-                });
-                site.annotations.push(annotation.clone());
-            }
-            Some(_) => diagnostics.push(annotation.misplaced(Some(&target.text))),
+    for extra @ Extra { target, .. } in extras {
+        match sites.get_mut(&target.text) {
+            Some((sort, site)) => diagnostics.extend(extra.apply(*sort, site).err()),
             None => {
                 let error = target
                     .error(format!("the IDL has no field, method or protocol `{}`", target.text));
@@ -124,7 +132,19 @@ impl Linker<'_> {
                 self.interface.type_name(field)
             )
         };
-        let value = |text: &String| self.value(field, text).ok_or_else(unfit)?;
+        // An annotation can only narrow what the type allows.
+        let own = Field {
+            shape: Shape::Implicit,
+            limits: Some(Box::new(Limits {
+                range: field.limits().range.clone(),
+                ..Limits::default()
+            })),
+            ..field.clone()
+        };
+        let value = |text: &String| {
+            let value = self.value(field, text).ok_or_else(unfit)??;
+            self.interface.admit(&own, &value, true).map(|()| value)
+        };
         match meaning {
             Meaning::Case(cases) => {
                 limits.cases = cases.iter().map(value).collect::<Result<_, _>>()?;
@@ -151,6 +171,13 @@ impl Linker<'_> {
                 if field.is_collection()
                     || matches!(scalar, Some(Scalar::String | Scalar::Bytes)) =>
             {
+                if limits.exact || limits.maxlen.is_some_and(|own| own < *most) {
+                    return Err(format!(
+                        "the type of `{}` has the bound {}",
+                        field.name,
+                        limits.maxlen.unwrap_or(0)
+                    ));
+                }
                 limits.maxlen = Some(*most);
             }
             Meaning::Default(text)

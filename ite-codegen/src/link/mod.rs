@@ -26,13 +26,15 @@ pub struct Extra {
     pub annotation: Annotation,
 }
 
-pub fn link(units: &mut [Unit], extras: &[Extra]) -> Result<Interface, Diagnostics> {
+/// `extras` are those that are not for OMG IDL.
+pub fn link(units: &mut [Unit], extras: &[&Extra]) -> Result<Interface, Diagnostics> {
     let mut diagnostics = Diagnostics::default();
     annotations::add_extras(units, extras, &mut diagnostics);
     let files = units.iter().map(|Unit { file, root, .. }| IdlFile {
         name: file.name.clone(),
         path: file.source.path.clone(),
         root: *root,
+        omg: file.syntax == crate::decl::Syntax::Omg,
     });
     let interface = Interface { files: files.collect(), ..Interface::default() };
     let mut linker = Linker { units, symbols: Symbols::default(), interface, diagnostics };

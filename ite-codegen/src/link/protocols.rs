@@ -27,9 +27,11 @@ impl Linker<'_> {
         for service in &file.services {
             let site = &service.site;
             self.refuse_repeats(&site.annotations);
+            let package = service.package.as_ref().unwrap_or(&file.package.text);
             let mut protocol = Protocol {
-                name: qualify(&file.package.text, &site.name.text),
-                package: file.package.text.clone(),
+                name: service.scoped.clone().unwrap_or_else(|| qualify(package, &site.name.text)),
+                package: package.clone(),
+                skipped: service.skipped.clone(),
                 service: site.name.text.clone(),
                 doc: site.doc.clone(),
                 origin: self.origin(unit, &site.name),
@@ -87,9 +89,13 @@ impl Linker<'_> {
         let streams = declared.client_streams || declared.server_streams;
         self.interface.methods.push(Method {
             name: site.name.text.clone(),
-            path: format!("/{}/{}", protocol.name, site.name.text),
+            path: format!("/{}/{}", protocol.dotted_name(), site.name.text),
             doc: site.doc.clone(),
-            origin: self.origin(unit, &site.name),
+            origin: declared
+                .operation
+                .as_ref()
+                .map_or_else(|| self.origin(unit, &site.name), |own| own.1),
+            operation: declared.operation.as_ref().map(|own| Box::new(own.0.clone())),
             request: request?,
             reply: reply?,
             client_streams: declared.client_streams,
@@ -174,7 +180,7 @@ impl Linker<'_> {
                 return Err(format!("`{}` has a parameter `{name}` already", check.name));
             }
             let kind = self
-                .find_type(&protocol.name, &reference.ty)
+                .find_type(&protocol.package, &reference.ty)
                 .ok_or_else(|| format!("there is no type `{}`", reference.ty))?;
             let kind =
                 self.interface.scalar(kind).map_or(kind, |scalar| Kind::Scalar(scalar.plain()));
@@ -197,7 +203,7 @@ impl Linker<'_> {
         }
         let reference = MessageId::new(self.interface.messages.len());
         self.interface.messages.push(Message {
-            name: qualify(&protocol.name, &check.name),
+            name: qualify(&protocol.dotted_name(), &check.name),
             package: protocol.package.clone(),
             doc: format!("The reference values of `{}`.", check.name),
             origin,
@@ -218,10 +224,12 @@ impl Linker<'_> {
                 && reference.is_collection() == field.is_collection()
                 && !matches!(field.shape, Shape::Map(_))
         };
+        // The field around a plain OMG result has no name that the IDL gave it.
+        let is_named = method.operation.is_none() || reply.well_known.is_none();
         let by_name = references.iter().map(|reference| {
             reply
                 .field_named(&reference.name)
-                .filter(|(_, field)| same_type(reference, field))
+                .filter(|(_, field)| is_named && same_type(reference, field))
                 .map(|(index, _)| index)
         });
         match (by_name.collect::<Option<Vec<_>>>(), references, &reply.fields[..]) {

@@ -23,10 +23,12 @@ pub struct Symbols {
     /// The files and the packages that the present file can see.
     files: FxHashSet<usize>,
     packages: FxHashSet<String>,
+    sees_all: bool,
 }
 
 impl Symbols {
     pub fn look_from(&mut self, unit: usize, units: &[Unit]) {
+        self.sees_all = units[unit].file.syntax == crate::decl::Syntax::Omg;
         self.files.clear();
         self.packages.clear();
         let mut pending = vec![unit];
@@ -55,7 +57,7 @@ impl Symbols {
             Symbol::Package => self.packages.contains(name),
             _ => self.files.contains(&origin.file.index()),
         };
-        seen.then_some(symbol)
+        (seen || self.sees_all).then_some(symbol)
     }
 
     /// The innermost scope that holds the name's first part decides.

@@ -25,6 +25,24 @@ impl Linker<'_> {
         parent.map_or(&self.units[unit].file.package.text, |id| &self.interface[id].name)
     }
 
+    /// The package of something that is declared in `parent`, or else with the package `own`.
+    pub(super) fn package(
+        &mut self,
+        unit: usize,
+        site: &Site,
+        own: Option<&String>,
+        parent: Option<MessageId>,
+    ) -> String {
+        for package in own.into_iter().flat_map(|own| prefixes(own)) {
+            self.define(unit, &site.name, package.to_owned(), Symbol::Package);
+        }
+        parent
+            .map(|id| &self.interface[id].package)
+            .or(own)
+            .unwrap_or(&self.units[unit].file.package.text)
+            .clone()
+    }
+
     /// Enters a file's names, so that any file can refer to them.
     pub(super) fn declare(&mut self, unit: usize) -> Start {
         let (file, start) = (&self.units[unit].file, Start(self.interface.messages.len()));
@@ -34,7 +52,9 @@ impl Linker<'_> {
         for (index, declared) in file.messages.iter().enumerate() {
             let (site, parent) =
                 (&declared.site, declared.parent.map(|parent| start.message(parent)));
-            let name = qualify(self.scope(unit, parent), &site.name.text);
+            let package = self.package(unit, site, declared.package.as_ref(), parent);
+            let name =
+                qualify(parent.map_or(&package, |id| &self.interface[id].name), &site.name.text);
             self.define(
                 unit,
                 &site.name,
@@ -47,9 +67,10 @@ impl Linker<'_> {
                 .map(|site| Oneof { name: site.name.text.clone(), doc: site.doc.clone() });
             self.interface.messages.push(Message {
                 well_known: WellKnown::named(&name)
+                    .or(declared.boxes.then_some(WellKnown::Boxed))
                     .filter(|known| known.field_count() == declared.fields.len()),
                 name,
-                package: file.package.text.clone(),
+                package,
                 parent,
                 doc: site.doc.clone(),
                 origin: self.origin(unit, &site.name),
@@ -62,7 +83,8 @@ impl Linker<'_> {
         }
         for service in &file.services {
             let name = &service.site.name;
-            self.define(unit, name, qualify(&file.package.text, &name.text), Symbol::Service);
+            let package = self.package(unit, &service.site, service.package.as_ref(), None);
+            self.define(unit, name, qualify(&package, &name.text), Symbol::Service);
         }
         for extension in &file.extensions {
             for name in extension.fields.iter().map(|field| &field.site.name) {
@@ -74,8 +96,9 @@ impl Linker<'_> {
     }
 
     fn declare_enum(&mut self, unit: usize, declared: &decl::Enum, parent: Option<MessageId>) {
-        let (file, site, scope) =
-            (&self.units[unit].file, &declared.site, self.scope(unit, parent).to_owned());
+        let (file, site) = (&self.units[unit].file, &declared.site);
+        let package = self.package(unit, site, declared.package.as_ref(), parent);
+        let scope = parent.map_or(&package, |id| &self.interface[id].name).clone();
         let name = qualify(&scope, &site.name.text);
         let id = EnumId::new(self.interface.enums.len());
         self.define(unit, &site.name, name.clone(), Symbol::Type(Kind::Enum(id)));
@@ -116,7 +139,7 @@ impl Linker<'_> {
                 doc: value.doc.clone(),
             });
         }
-        let (package, origin) = (file.package.text.clone(), self.origin(unit, &site.name));
+        let origin = self.origin(unit, &site.name);
         self.interface.enums.push(Enum {
             name,
             package,
@@ -191,8 +214,11 @@ impl Linker<'_> {
         let (file, site) = (&self.units[unit].file, &declared.site);
         let kind = self.resolve(unit, scope, &declared.ty)?;
         let (own, inherited) = (declared.features, file.features);
-        let usual =
-            if file.syntax == Syntax::Proto3 { Presence::Implicit } else { Presence::Explicit };
+        let usual = if matches!(file.syntax, Syntax::Proto3 | Syntax::Omg) {
+            Presence::Implicit
+        } else {
+            Presence::Explicit
+        };
         let shape = match (declared.map_key, own.presence.or(inherited.presence).unwrap_or(usual)) {
             (Some(key), _) => Shape::Map(key),
             _ if declared.repeated => {
@@ -225,6 +251,7 @@ impl Linker<'_> {
             doc: site.doc.clone(),
             line: file.line(&site.name),
             oneof: declared.oneof,
+            limits: declared.limits.clone(),
             delimited: own.delimited.or(inherited.delimited) == Some(true)
                 && kind.message().is_some()
                 && declared.map_key.is_none(),

@@ -23,6 +23,8 @@ struct Manifest {
     idl: Vec<Text>,
     #[serde(default)]
     include: Vec<Text>,
+    #[serde(default)]
+    define: Vec<String>,
     adapter: Option<Text>,
     adapter_profile: Option<String>,
     #[serde(default)]
@@ -82,8 +84,8 @@ pub fn read(root: PathBuf, profile: Option<&str>) -> Result<Project, Diagnostics
     reader.apply_profile(&mut manifest, profile);
     let files = manifest.idl.iter().flat_map(|pattern| reader.expand(pattern)).collect();
     let includes = manifest.include.iter().map(|folder| reader.folder(folder)).collect();
-    let idl =
-        Idl { files, includes, base: root.clone(), extras: reader.extras(&manifest.annotations) };
+    let (extras, defines) = (reader.extras(&manifest.annotations), manifest.define.clone());
+    let idl = Idl { base: root.clone(), extras, defines, ..Idl::new(files, includes) };
     let adapter = manifest.adapter.as_ref().map(|folder| AdapterCrate {
         folder: root.join(folder.get_ref()),
         profile: manifest.adapter_profile.clone().unwrap_or_else(|| "release".to_owned()),
@@ -95,8 +97,11 @@ pub fn read(root: PathBuf, profile: Option<&str>) -> Result<Project, Diagnostics
         test_time: reader.duration(&manifest.limits.test_time, usual.test_time),
         cleanup_time: reader.duration(&manifest.limits.cleanup_time, usual.cleanup_time),
     };
-    let (tools, protocols) =
-        manifest.tools.iter().map(|(name, tool)| reader.tool(name, tool)).unzip();
+    let (tools, protocols) = manifest
+        .tools
+        .iter()
+        .map(|(name, tool)| reader.tool(name, tool, manifest.idl.is_empty()))
+        .unzip();
     let diagnostics = reader.diagnostics;
     diagnostics.or(Project { settings: Settings { root, tools, limits }, idl, adapter, protocols })
 }
@@ -206,7 +211,13 @@ impl Reader<'_> {
         extras
     }
 
-    fn tool(&mut self, name: &Text, tool: &Tool) -> (ToolSettings, Vec<Setting>) {
+    /// With `reflects`, a tool that lists no protocols speaks all that it offers.
+    fn tool(
+        &mut self,
+        name: &Text,
+        tool: &Tool,
+        reflects: bool,
+    ) -> (ToolSettings, Option<Vec<Setting>>) {
         let word = name.get_ref();
         if !word.starts_with(|c: char| c.is_alphabetic() || c == '_')
             || !word.chars().all(|c| c.is_alphanumeric() || c == '_')
@@ -220,7 +231,9 @@ impl Reader<'_> {
             None if tool.env.is_some() || tool.cwd.is_some() || tool.start_timeout.is_some() => {
                 self.error(name, "`env`, `cwd` and `start_timeout` need a `command`");
             }
-            None if tool.protocols.is_none() => self.error(name, "the tool needs `protocols`"),
+            None if tool.protocols.is_none() && !reflects => {
+                self.error(name, "the tool needs `protocols`")
+            }
             _ => {}
         }
         for key in tool.metadata.iter().flat_map(BTreeMap::keys) {
@@ -248,7 +261,11 @@ impl Reader<'_> {
             cwd: tool.cwd.as_ref().map(|text| self.setting(text)),
             metadata,
             start_timeout: self.duration(&tool.start_timeout, START_TIMEOUT),
+            background: tool.protocols.as_ref().map_or(!reflects, Vec::is_empty),
         };
-        (settings, tool.protocols.iter().flatten().map(|text| self.setting(text)).collect())
+        (
+            settings,
+            tool.protocols.as_ref().map(|all| all.iter().map(|text| self.setting(text)).collect()),
+        )
     }
 }

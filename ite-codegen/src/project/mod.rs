@@ -1,17 +1,19 @@
 //! A project: an `ite.toml`, the IDL that it names, and the `.ite` files below it.
 
 mod manifest;
+mod snapshot;
 
 use std::path::{Path, PathBuf};
 
 use ite_core::config::{Job, Setting, Settings};
-use ite_core::plan::Tool;
+use ite_core::plan::{Tool, ToolId};
 use ite_core::{Diagnostic, Diagnostics, Interface};
 use ite_lang::TestFile;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::{Idl, files};
 pub use manifest::AdapterCrate;
+pub use snapshot::{SNAPSHOT, Services, Snapshot};
 
 pub const MANIFEST: &str = "ite.toml";
 
@@ -20,8 +22,8 @@ pub struct Project {
     pub settings: Settings,
     pub idl: Idl,
     pub adapter: Option<AdapterCrate>,
-    /// The protocols of each tool.
-    protocols: Vec<Vec<Setting>>,
+    /// The protocols of each tool, if it lists any.
+    protocols: Vec<Option<Vec<Setting>>>,
 }
 
 /// The `.ite` files of a project, and the folders that were searched for them.
@@ -44,6 +46,43 @@ impl Project {
     pub fn open(root: &Path, profile: Option<&str>) -> Result<Project, Diagnostics> {
         let root = root.canonicalize().map_err(|error| files::io_error("open", root, &error))?;
         manifest::read(root, profile)
+    }
+
+    /// The tools that have to be asked for their interfaces, because the project names no IDL.
+    pub fn reflected_tools(&self) -> Vec<ToolId> {
+        let tools = self
+            .settings
+            .tools
+            .iter()
+            .enumerate()
+            .filter(|(_, tool)| self.idl.files.is_empty() && !tool.background);
+        tools.map(|(index, _)| ToolId::new(index)).collect()
+    }
+
+    pub fn use_snapshot(&mut self, snapshot: Snapshot) {
+        for (tool, protocols) in self.settings.tools.iter().zip(&mut self.protocols) {
+            let offered = snapshot
+                .tools
+                .get(&tool.name.text)
+                .into_iter()
+                .flat_map(|services| &services.names);
+            protocols.get_or_insert_with(|| {
+                offered.map(|name| Setting { text: name.clone(), ..tool.name.clone() }).collect()
+            });
+        }
+        self.idl.reflected = snapshot.files;
+    }
+
+    /// For a caller that cannot ask the tools.
+    pub fn use_stored_snapshot(&mut self) -> Result<(), Diagnostic> {
+        if !self.reflected_tools().is_empty() {
+            let missing = || {
+                Diagnostic::error(format!("the project names no IDL and has no {SNAPSHOT}"))
+                    .note("`ite check` asks the tools and writes it")
+            };
+            self.use_snapshot(Snapshot::read(&self.settings.root)?.ok_or_else(missing)?);
+        }
+        Ok(())
     }
 
     /// Leaves out hidden folders, build output and other projects.
@@ -91,7 +130,7 @@ impl Project {
         let mut diagnostics = Diagnostics::default();
         let tools = self.settings.tools.iter().zip(&self.protocols).map(|(tool, names)| {
             let mut protocols = Vec::new();
-            for name in names {
+            for name in names.iter().flatten() {
                 match interface.protocol_named(&name.text) {
                     Some(id) if protocols.contains(&id) => {
                         diagnostics.push(name.error("this protocol is listed twice"))

@@ -1,4 +1,4 @@
-//! The files under `google/protobuf/`, which every protobuf compiler brings along.
+//! The files under `google/protobuf/`, which every protobuf compiler brings along, and our own.
 
 use ite_core::Source;
 
@@ -13,11 +13,21 @@ fn is_options_only(name: &str) -> bool {
     name.starts_with("google/protobuf/") && name.ends_with("_features.proto")
 }
 
+/// The text of a file that protobuf compilers do not have.
+pub fn own_text(name: &str) -> Option<&'static str> {
+    (name == "ite_omg.proto").then_some(include_str!("../../idl/ite_omg.proto"))
+}
+
 pub fn exists(name: &str) -> bool {
-    is_options_only(name) || FILES.iter().any(|(known, _)| *known == name)
+    own_text(name).is_some()
+        || is_options_only(name)
+        || FILES.iter().any(|(known, _)| *known == name)
 }
 
 pub fn file(name: &str) -> Option<File> {
+    if let Some(text) = own_text(name) {
+        return Some(super::parse(name.to_owned(), Source::new(name, text)).0);
+    }
     if is_options_only(name) {
         return Some(File {
             name: name.to_owned(),
@@ -25,5 +35,7 @@ pub fn file(name: &str) -> Option<File> {
             ..File::default()
         });
     }
-    descriptor::read(FILES.iter().find(|(known, _)| *known == name)?.1, name).ok()
+    descriptor::read(FILES.iter().find(|(known, _)| *known == name)?.1, "")
+        .ok()
+        .map(|read| read.file)
 }

@@ -50,13 +50,15 @@ pub fn tokenize(source: &Source) -> Result<Lexed, Diagnostic> {
                 4 + memmem::find(&rest[2..], b"*/")
                     .ok_or_else(|| error("this comment has no end"))?,
             ),
-            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Some(Kind::Number), number(rest)),
+            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
+                (Some(Kind::Number), number_length(rest))
+            }
             [first, ..] if is_word(first) => {
                 (Some(Kind::Word), rest.iter().take_while(|b| is_word(b)).count())
             }
             [b'"' | b'\'', ..] => (
                 Some(Kind::String),
-                string(rest).ok_or_else(|| error("this string does not end on its line"))?,
+                string_length(rest).ok_or_else(|| error("this string does not end on its line"))?,
             ),
             [first, ..] if first.is_ascii_punctuation() => (Some(Kind::Symbol), 1),
             _ => (Some(Kind::End), source.text.ceil_char_boundary(at + 1) - at),
@@ -80,7 +82,7 @@ fn is_word(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || *byte == b'_'
 }
 
-fn number(text: &[u8]) -> usize {
+pub fn number_length(text: &[u8]) -> usize {
     let hex = matches!(text, [b'0', b'x' | b'X', ..]);
     let continues = |at: &usize| match text[*at] {
         b'+' | b'-' => !hex && matches!(text[at - 1], b'e' | b'E'),
@@ -89,7 +91,8 @@ fn number(text: &[u8]) -> usize {
     (1..text.len()).take_while(continues).count() + 1
 }
 
-fn string(text: &[u8]) -> Option<usize> {
+/// The length of the string at the start of `text`, with its quotes.
+pub fn string_length(text: &[u8]) -> Option<usize> {
     let mut at = 1;
     loop {
         match *text.get(at)? {

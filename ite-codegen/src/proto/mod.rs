@@ -11,6 +11,8 @@ use ite_core::{Diagnostic, Source};
 
 use crate::annotation;
 use crate::decl::File;
+pub use lexer::{number_length, string_length, unescape};
+pub use options::number;
 
 /// Reads one `.proto` file. After a syntax error, the file is empty.
 pub fn parse(name: String, source: Source) -> (File, Vec<Diagnostic>) {

@@ -161,11 +161,11 @@ impl<'a> Parser<'a> {
         self.file.syntax = match (keyword, value.text.as_str()) {
             ("syntax", "proto2") => Syntax::Proto2,
             ("syntax", "proto3") => Syntax::Proto3,
-            ("edition", "2023" | "2024") => Syntax::Edition,
+            ("edition", "2023" | "2024" | "2026") => Syntax::Edition,
             _ => {
                 let error = self.error(value.at, format!("there is no {keyword} {:?}", value.text));
                 return Err(error.note(
-                    "ite reads the syntaxes proto2 and proto3, and the editions 2023 and 2024",
+                    "ite reads the syntaxes proto2 and proto3, and the editions 2023, 2024 and 2026",
                 ));
             }
         };
@@ -229,7 +229,11 @@ impl<'a> Parser<'a> {
             "option" => this.option_statement().map(drop),
             _ => this.method().map(|method| methods.push(method)),
         })?;
-        self.file.services.push(Service { site: self.site(name, start), methods });
+        self.file.services.push(Service {
+            site: self.site(name, start),
+            methods,
+            ..Service::default()
+        });
         Ok(())
     }
 
@@ -245,7 +249,14 @@ impl<'a> Parser<'a> {
         } else {
             self.expect(";")?;
         }
-        Ok(Method { site: self.site(name, start), request, reply, client_streams, server_streams })
+        Ok(Method {
+            site: self.site(name, start),
+            request,
+            reply,
+            client_streams,
+            server_streams,
+            operation: None,
+        })
     }
 
     fn method_type(&mut self) -> Parsed<(bool, Name)> {

@@ -14,6 +14,12 @@ pub struct Limits {
     pub range: Option<(Value, Value)>,
     /// The most characters, bytes or elements.
     pub maxlen: Option<u64>,
+    /// The length has to be just that, as an array's does.
+    #[serde(default)]
+    pub exact: bool,
+    /// The same two for each element.
+    #[serde(default)]
+    pub each_length: Option<(u64, bool)>,
     pub default: Option<Value>,
     pub required: bool,
     pub secret: bool,
@@ -25,6 +31,8 @@ impl Limits {
         cases: Vec::new(),
         range: None,
         maxlen: None,
+        exact: false,
+        each_length: None,
         default: None,
         required: false,
         secret: false,
@@ -36,10 +44,9 @@ impl Interface {
     /// Says why a field cannot take a value. With `annotated` off, only its type counts.
     pub fn admit(&self, field: &Field, value: &Value, annotated: bool) -> Result<(), String> {
         let limits = if annotated { field.limits() } else { Limits::NONE };
-        if let Some(most) = limits.maxlen
-            && let Some(length) = value.length().filter(|&length| length as u64 > most)
-        {
-            return Err(format!("`{}` has maxlen {most}, and this is {length} long", field.name));
+        admit_length(&field.name, limits.maxlen.map(|most| (most, limits.exact)), value)?;
+        if annotated {
+            self.admit_inside(field, value)?;
         }
         match (field.shape, value) {
             (super::Shape::List { .. }, Value::List(items)) => {
@@ -50,6 +57,29 @@ impl Interface {
                 self.admit_one(field, field.kind, limits, item)
             }),
             _ => self.admit_one(field, field.kind, limits, value),
+        }
+    }
+
+    /// Checks the messages and the inner lists that a field's value holds.
+    fn admit_inside(&self, field: &Field, value: &Value) -> Result<(), String> {
+        let each = |item: &Value| match (self.boxed(field.kind), item) {
+            (Some(inner), _) => {
+                self.admit(&Field { name: field.name.clone(), ..inner.clone() }, item, true)
+            }
+            (_, Value::Message(message)) => {
+                let fields = &self[message.id].fields;
+                message.fields.iter().try_for_each(|(index, value)| {
+                    self.admit(&fields[*index as usize], value, true)
+                })
+            }
+            _ => admit_length(&field.name, field.limits().each_length, item),
+        };
+        match value {
+            Value::List(items) if field.is_collection() => items.iter().try_for_each(each),
+            Value::Map(entries) if field.is_collection() => {
+                entries.iter().try_for_each(|(_, item)| each(item))
+            }
+            _ => each(value),
         }
     }
 
@@ -95,6 +125,21 @@ impl Interface {
                 ));
             }
         }
+        Ok(())
+    }
+}
+
+fn admit_length(name: &str, limit: Option<(u64, bool)>, value: &Value) -> Result<(), String> {
+    let Some(((most, exact), length)) =
+        limit.and_then(|limit| Some((limit, value.length()? as u64)))
+    else {
+        return Ok(());
+    };
+    if exact && length != most {
+        Err(format!("`{name}` has the length {most}, and this is {length} long"))
+    } else if length > most {
+        Err(format!("`{name}` has maxlen {most}, and this is {length} long"))
+    } else {
         Ok(())
     }
 }

@@ -4,8 +4,10 @@
 //! index, so nothing is looked up by name while a test runs.
 
 mod limits;
+pub mod omg;
 mod types;
 
+use std::collections::BTreeMap;
 use std::ops::Index;
 
 use serde::{Deserialize, Serialize};
@@ -28,6 +30,9 @@ pub struct Interface {
     pub protocols: Vec<Protocol>,
     pub methods: Vec<Method>,
     pub blocks: Vec<Block>,
+    /// What OMG IDL declared, by scoped name.
+    #[serde(default)]
+    pub omg: BTreeMap<String, omg::Definition>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,6 +43,8 @@ pub struct IdlFile {
     pub path: String,
     /// The user named this file; it was not just imported.
     pub root: bool,
+    #[serde(default)]
+    pub omg: bool,
 }
 
 /// Where something is declared.
@@ -48,7 +55,7 @@ pub struct Origin {
     pub line: u32,
 }
 
-/// A protobuf service.
+/// A protobuf service or an OMG interface.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Protocol {
     /// The full name, as `ite.toml` spells it.
@@ -60,6 +67,23 @@ pub struct Protocol {
     pub origin: Origin,
     pub methods: Vec<MethodId>,
     pub blocks: Vec<BlockId>,
+    #[serde(default)]
+    pub skipped: Vec<Skipped>,
+}
+
+impl Protocol {
+    /// The name of its gRPC service.
+    pub fn dotted_name(&self) -> String {
+        self.name.replace("::", ".")
+    }
+}
+
+/// A method that cannot become a block.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Skipped {
+    pub name: String,
+    pub reason: String,
+    pub origin: Origin,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -75,6 +99,9 @@ pub struct Method {
     pub server_streams: bool,
     /// The deadline of one attempt in nanoseconds, where a step gives none.
     pub timeout: Option<u64>,
+    /// What OMG IDL declared.
+    #[serde(default)]
+    pub operation: Option<Box<omg::Operation>>,
 }
 
 impl Method {
@@ -168,7 +195,11 @@ impl Interface {
     }
 
     pub fn protocol_named(&self, name: &str) -> Option<ProtocolId> {
-        self.protocols.iter().position(|protocol| protocol.name == name).map(ProtocolId::new)
+        let name = name.trim_start_matches("::").replace("::", ".");
+        self.protocols
+            .iter()
+            .position(|protocol| protocol.dotted_name() == name)
+            .map(ProtocolId::new)
     }
 
     /// `proto/rpc.proto:612`
@@ -188,12 +219,20 @@ impl Interface {
 
     /// A field's type: `int32`, `list<string>`, `map<string, pkg.Jar>`.
     pub fn type_name(&self, field: &Field) -> String {
-        let kind = self.kind_name(field.kind);
+        let kind = self
+            .boxed(field.kind)
+            .map_or_else(|| self.kind_name(field.kind).to_owned(), |inner| self.type_name(inner));
         match field.shape {
             Shape::List { .. } => format!("list<{kind}>"),
             Shape::Map(key) => format!("map<{}, {kind}>", key.name()),
-            _ => kind.to_owned(),
+            _ => kind,
         }
+    }
+
+    /// The one field of a message that only stands for it.
+    pub fn boxed(&self, kind: Kind) -> Option<&Field> {
+        let message = &self[kind.message()?];
+        message.fields.first().filter(|_| message.well_known == Some(WellKnown::Boxed))
     }
 
     /// The scalar of a scalar type, or inside a wrapper type.

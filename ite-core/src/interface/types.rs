@@ -232,7 +232,7 @@ impl Scalar {
     }
 }
 
-/// The `google.protobuf` messages that tests write as plain values.
+/// The messages that tests write as plain values: those of `google.protobuf`, and one sort more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum WellKnown {
     Wrapper(Scalar),
@@ -243,6 +243,8 @@ pub enum WellKnown {
     ListValue,
     Value,
     Any,
+    /// A message that OMG IDL's mapping puts around one value, which tests see without it.
+    Boxed,
 }
 
 impl WellKnown {
@@ -272,7 +274,9 @@ impl WellKnown {
     pub fn field_count(self) -> usize {
         match self {
             WellKnown::Empty => 0,
-            WellKnown::Wrapper(_) | WellKnown::Struct | WellKnown::ListValue => 1,
+            WellKnown::Wrapper(_) | WellKnown::Struct | WellKnown::ListValue | WellKnown::Boxed => {
+                1
+            }
             WellKnown::Duration | WellKnown::Timestamp | WellKnown::Any => 2,
             WellKnown::Value => 6,
         }

@@ -144,6 +144,7 @@ impl Value {
                 Some(WellKnown::Struct) => Value::map(Vec::new()),
                 Some(WellKnown::ListValue) => Value::list(Vec::new()),
                 Some(WellKnown::Value) => Value::Null,
+                Some(WellKnown::Boxed) => Value::default_of(interface, &interface[id].fields[0]),
                 _ => Value::message(interface, id, Vec::new()),
             },
         }

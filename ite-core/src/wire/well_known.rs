@@ -16,9 +16,9 @@ const LIST: u32 = 5;
 pub fn to_plain(interface: &Interface, message: MessageValue) -> Value {
     let number = |index| message.read(interface, index).as_int().unwrap_or(0);
     match interface[message.id].well_known {
-        Some(WellKnown::Wrapper(_) | WellKnown::Struct | WellKnown::ListValue) => {
-            message.read(interface, 0)
-        }
+        Some(
+            WellKnown::Wrapper(_) | WellKnown::Struct | WellKnown::ListValue | WellKnown::Boxed,
+        ) => message.read(interface, 0),
         Some(WellKnown::Duration) => Value::Duration(number(0) * SECOND + number(1)),
         Some(WellKnown::Timestamp) => Value::Timestamp(number(0) * SECOND + number(1)),
         Some(WellKnown::Value) => match message.fields.into_iter().next() {
@@ -32,7 +32,7 @@ pub fn to_plain(interface: &Interface, message: MessageValue) -> Value {
 pub fn from_plain(interface: &Interface, id: MessageId, value: &Value) -> Option<MessageValue> {
     let time = |seconds, nanos| vec![(0, Value::Int(seconds)), (1, Value::Int(nanos))];
     let fields = match (interface[id].well_known?, value) {
-        (WellKnown::Wrapper(_), _)
+        (WellKnown::Wrapper(_) | WellKnown::Boxed, _)
         | (WellKnown::Struct, Value::Map(_))
         | (WellKnown::ListValue, Value::List(_)) => vec![(0, value.clone())],
         (WellKnown::Duration, Value::Duration(n)) => time(n / SECOND, n % SECOND),

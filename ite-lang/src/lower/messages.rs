@@ -120,7 +120,7 @@ impl<'a> Lower<'a> {
     fn fill(&mut self, id: MessageId, given: &[Given<'a>], owner: Name, complete: bool) -> Typed {
         let message = &self.interface[id];
         let mut fields: Vec<FieldValue> = Vec::new();
-        let mut named = vec![false; message.fields.len()];
+        let (mut named, mut unchecked) = (vec![false; message.fields.len()], false);
         for &Given { index, name, value } in given {
             let field = &message.fields[index as usize];
             if std::mem::replace(&mut named[index as usize], true) {
@@ -132,7 +132,9 @@ impl<'a> Lower<'a> {
                 );
             } else if value.as_name() != Some("absent") || field.is_required() {
                 self.exclusive(id, fields.iter().map(|other| other.index), index, name);
-                fields.push(FieldValue { index, value: self.field_value(id, index, value) });
+                let value = self.field_value(id, index, value);
+                unchecked |= value.unchecked;
+                fields.push(FieldValue { index, value: value.expr });
             }
         }
         if !self.comparing {
@@ -159,7 +161,10 @@ impl<'a> Lower<'a> {
                 }
             }
         }
-        Typed::new(self.fold(Expr::Message(id, fields)), Type::Message(id), owner.span)
+        Typed {
+            unchecked,
+            ..Typed::new(self.fold(Expr::Message(id, fields)), Type::Message(id), owner.span)
+        }
     }
 
     /// Reports a field that shares a oneof with one of the `others`.
@@ -185,15 +190,20 @@ impl<'a> Lower<'a> {
         }
     }
 
-    fn field_value(&mut self, message: MessageId, index: u32, ast: Ast<'a>) -> Expr {
+    fn field_value(&mut self, message: MessageId, index: u32, ast: Ast<'a>) -> Typed {
         let field = &self.interface[message].fields[index as usize];
         let value = self.value(ast, &Type::of_field(self.interface, field));
-        let annotated = !value.unchecked && !self.comparing && field.limits.is_some();
-        match value.expr.literal() {
+        // A message that is written out here has had its own fields checked.
+        let holds_more = field.kind.message().is_some()
+            && !matches!(ast.kind, ExprKind::Braces(_) if !field.is_collection());
+        let annotated =
+            !value.unchecked && !self.comparing && (field.limits.is_some() || holds_more);
+        let expr = match value.expr.literal() {
             Some(_) if self.admits(message, field, &value, annotated) => value.expr,
             _ if annotated => Expr::Admit { message, field: index, value: Box::new(value.expr) },
             _ => value.expr,
-        }
+        };
+        Typed { expr, ..value }
     }
 
     /// Checks a literal against a field now, and notes it if it is a secret.
@@ -206,7 +216,7 @@ impl<'a> Lower<'a> {
     ) -> bool {
         let Some(literal) = value.expr.literal() else { return true };
         if field.limits().secret {
-            self.secrets.extend(literal.as_bytes().map(bytes::Bytes::copy_from_slice));
+            self.secrets.note(literal, value.origin, self.source(value.origin));
         }
         let Err(cause) = self.interface.admit(field, literal, annotated) else { return true };
         if !self.dead {

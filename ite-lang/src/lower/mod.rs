@@ -14,12 +14,12 @@ mod messages;
 mod names;
 mod operators;
 mod patterns;
+mod secrets;
 mod statements;
 mod steps;
 mod streams;
 mod variables;
 
-use bytes::Bytes;
 use ite_core::eval::Scope;
 use ite_core::expr::Expr;
 use ite_core::plan::{Needs, Tool};
@@ -31,6 +31,7 @@ use constants::Constants;
 use graph::Graph;
 use macros::Frame;
 use names::Names;
+use secrets::Secrets;
 use variables::Variables;
 
 /// The deepest nesting of blocks and expressions, counted through macros and constants.
@@ -82,7 +83,7 @@ pub fn compile(project: Project) -> Result<Suite, Diagnostics> {
         comparing: false,
         dead: false,
         constants: Constants::default(),
-        secrets: Vec::new(),
+        secrets: Secrets::default(),
         graph: Graph::default(),
         needs: Needs::default(),
         variables: Variables::default(),
@@ -96,25 +97,16 @@ pub fn compile(project: Project) -> Result<Suite, Diagnostics> {
     for (tree, _) in trees.iter().zip(&project.files).filter(|(_, file)| file.selected) {
         lower.unused(&tree.items);
     }
-    let Lower { diagnostics, constants, mut secrets, .. } = lower;
+    let Lower { diagnostics, constants, secrets, .. } = lower;
     let constants = constants.into_values();
     drop(trees);
-    secrets.sort();
-    secrets.dedup();
-    let Project { interface, tools, files, .. } = project;
-    let sources = files.into_iter().map(|file| masked(file.source, &secrets)).collect();
-    diagnostics.or(Suite { interface, sources, tools, constants, plans, secrets })
-}
 
-/// Reports and logs show the sources, so a secret's literal becomes as many stars.
-fn masked(mut source: Source, secrets: &[Bytes]) -> Source {
-    for secret in secrets.iter().filter_map(|secret| std::str::from_utf8(secret).ok()) {
-        for literal in [format!("{secret:?}"), format!("\"{secret}\"")] {
-            source.text =
-                source.text.replace(&literal, &format!("\"{}\"", "*".repeat(literal.len() - 2)));
-        }
-    }
-    source
+    let Project { interface, tools, files, .. } = project;
+    let mut sources: Vec<Source> = files.into_iter().map(|file| file.source).collect();
+    let mut diagnostics: Vec<Diagnostic> = diagnostics.into_iter().collect();
+    let secrets = secrets.mask(&mut sources, &mut diagnostics);
+    let diagnostics: Diagnostics = diagnostics.into_iter().collect();
+    diagnostics.or(Suite { interface, sources, tools, constants, plans, secrets })
 }
 
 struct Lower<'a> {
@@ -134,7 +126,7 @@ struct Lower<'a> {
     /// A constant condition rules this code out, so its values may be out of range.
     dead: bool,
     constants: Constants<'a>,
-    secrets: Vec<Bytes>,
+    secrets: Secrets,
     graph: Graph,
     needs: Needs,
     variables: Variables<'a>,

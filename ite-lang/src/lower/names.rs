@@ -118,7 +118,9 @@ pub fn is_reserved(name: &str) -> bool {
 }
 
 pub fn ends_with_path(full: &str, path: &str) -> bool {
-    full.strip_suffix(path).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+    full.replace("::", ".")
+        .strip_suffix(path)
+        .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
 }
 
 /// The candidate whose full name is `path`, or else all whose names end in it.
@@ -129,7 +131,9 @@ pub fn best_matches<'n, T: Copy>(
 ) -> Vec<T> {
     let all: Vec<T> =
         candidates.filter(|&candidate| ends_with_path(name(candidate), path)).collect();
-    all.iter().find(|&&candidate| name(candidate) == path).map_or(all.clone(), |&exact| vec![exact])
+    all.iter()
+        .find(|&&candidate| name(candidate).replace("::", ".") == path)
+        .map_or(all.clone(), |&exact| vec![exact])
 }
 
 impl<'a> Lower<'a> {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use ite_core::eval::Scope;
 use ite_core::event::STATUS_NAMES;
 use ite_core::expr::{Binary, Expr, Relation};
-use ite_core::interface::{Field, MessageId, WellKnown};
+use ite_core::interface::{Field, MessageId, Method, WellKnown, omg};
 use ite_core::pattern::{Pattern, Search};
 use ite_core::{Span, Value};
 
@@ -18,8 +18,8 @@ use crate::types::Type;
 pub struct Subject<'a> {
     ty: Type,
     may_be_absent: bool,
-    /// It is a tool's answer, so it may also be an error or a timeout.
-    answer: bool,
+    /// It is this method's answer, so it may also be an error or a timeout.
+    answer: Option<&'a Method>,
     /// The reply is a wrapper type, which may also be matched as `{ value: … }`.
     wrapped: bool,
     /// The field that holds it, whose type bounds the literals that could match.
@@ -28,7 +28,7 @@ pub struct Subject<'a> {
 
 impl Subject<'_> {
     pub fn value(ty: Type) -> Self {
-        Subject { ty, may_be_absent: false, answer: false, wrapped: false, field: None }
+        Subject { ty, may_be_absent: false, answer: None, wrapped: false, field: None }
     }
 }
 
@@ -49,13 +49,14 @@ impl<'a> Lower<'a> {
     pub(super) fn answer_pattern(
         &mut self,
         step: &'a Step<'a>,
-        reply: MessageId,
+        method: &'a Method,
     ) -> (Option<Pattern>, Type) {
+        let reply = method.reply;
         let ty = Type::of_message(self.interface, reply);
         let Some(ast) = &step.pattern else { return (None, ty) };
         let wrapped = matches!(self.interface[reply].well_known, Some(WellKnown::Wrapper(_)));
-        let pattern =
-            self.pattern(ast, &Subject { answer: true, wrapped, ..Subject::value(ty.clone()) });
+        let pattern = self
+            .pattern(ast, &Subject { answer: Some(method), wrapped, ..Subject::value(ty.clone()) });
         let kept = match takes(&pattern) {
             (false, false) => self.error(ast.span, "nothing is both a reply and an error").ty,
             _ if step.negated => ty,
@@ -114,7 +115,8 @@ impl<'a> Lower<'a> {
 
     fn pattern_kind(&mut self, ast: Ast<'a>, subject: &Subject<'a>) -> Option<Pattern> {
         let span = ast.span;
-        let may_be_error = subject.answer || matches!(subject.ty, Type::Error | Type::Outcome(_));
+        let may_be_error =
+            subject.answer.is_some() || matches!(subject.ty, Type::Error | Type::Outcome(_));
         let ty = match &subject.ty {
             Type::Outcome(reply) => reply,
             ty => ty,
@@ -130,7 +132,7 @@ impl<'a> Lower<'a> {
                 );
                 return None;
             }
-            ExprKind::Name("timeout") if subject.answer && !self.is_value("timeout") => {
+            ExprKind::Name("timeout") if subject.answer.is_some() && !self.is_value("timeout") => {
                 Pattern::Timeout
             }
             ExprKind::Name("error") if may_be_error && !self.is_value("error") => {
@@ -140,7 +142,7 @@ impl<'a> Lower<'a> {
                 );
             }
             ExprKind::Error(code, message) if may_be_error => {
-                self.error_pattern(*code, message.as_deref())?
+                self.error_pattern(*code, message.as_deref(), subject.answer)?
             }
             ExprKind::Error(..) => {
                 return self.refuse_pattern(span, format!("{found} is never an error"));
@@ -159,6 +161,18 @@ impl<'a> Lower<'a> {
             }
             ExprKind::Search(_) => {
                 return self.refuse_pattern(span, format!("`~` does not apply to {found}"));
+            }
+            ExprKind::Compare(_, other)
+                if matches!((ty, &other.kind), (Type::Message(_), ExprKind::Braces(_))) =>
+            {
+                let error = self.diagnostic(
+                    span,
+                    "this would compare the whole message, and not just the fields that it names",
+                );
+                self.report(
+                    error.label("write `{ field: != value }`, or put `not` before the step"),
+                );
+                return None;
             }
             ExprKind::Compare(relation, other) => {
                 self.compare_pattern(*relation, other, ty, subject)
@@ -185,15 +199,37 @@ impl<'a> Lower<'a> {
         Pattern::Compare(relation, value.expr)
     }
 
-    fn error_pattern(&mut self, code: Name, message: Option<Ast<'a>>) -> Option<Pattern> {
-        let errors = &STATUS_NAMES[1..];
-        let by_number = code.text.parse::<usize>().ok().and_then(|n| errors.get(n.checked_sub(1)?));
+    fn error_pattern(
+        &mut self,
+        code: Name,
+        message: Option<Ast<'a>>,
+        method: Option<&Method>,
+    ) -> Option<Pattern> {
+        let raised: Vec<&String> = match method {
+            Some(method) => {
+                method.operation.iter().flat_map(|operation| &operation.raises).collect()
+            }
+            None => self
+                .interface
+                .omg
+                .iter()
+                .filter(|(_, own)| matches!(own.body, omg::Body::Exception(_)))
+                .map(|(name, _)| name)
+                .collect(),
+        };
+        let errors: Vec<&str> = STATUS_NAMES[1..]
+            .iter()
+            .copied()
+            .chain(raised.into_iter().map(|name| omg::short_name(name)))
+            .collect();
+        let by_number =
+            code.text.parse::<usize>().ok().and_then(|n| STATUS_NAMES[1..].get(n.checked_sub(1)?));
         let name = by_number.or_else(|| errors.iter().find(|name| **name == code.text));
         if name.is_none() && code.text != "_" {
             let error = self.diagnostic(code.span, format!("there is no error `{}`", code.text));
             self.report(
                 error
-                    .suggest(code.text, errors)
+                    .suggest(code.text, &errors)
                     .note(format!("the errors are {}", errors.join(", "))),
             );
             return None;

@@ -279,7 +279,7 @@ impl<'a> Lower<'a> {
             self.report(error.label("add `=> PATTERN` to make it a check"));
         }
         let kept;
-        (call.pattern, kept) = self.answer_pattern(step, method.reply);
+        (call.pattern, kept) = self.answer_pattern(step, method);
         call.repeat = self.repeat(step);
         call.keep = self.keep(step, kept);
         let on_false = self.on_false(usage).filter(|_| is_check);
@@ -390,7 +390,13 @@ impl<'a> Lower<'a> {
         let error = self.diagnostic(name.span, format!("`{tool}` has no block `{}`", name.text));
         let checks: Vec<_> =
             blocks().filter(|block| interface[block.method].name == name.text).collect();
-        let error = if !checks.is_empty() {
+        let skipped = protocols
+            .iter()
+            .flat_map(|id| &interface[*id].skipped)
+            .find(|skipped| skipped.name == name.text);
+        let error = if let Some(skipped) = skipped {
+            error.label(skipped.reason.clone())
+        } else if !checks.is_empty() {
             let checks = quoted_list(checks.iter().map(|block| &block.name));
             error.label(format!("use {checks}, or give the method `@ite action`"))
         } else if let Some(other) = interface.blocks.iter().find(|block| block.name == name.text) {

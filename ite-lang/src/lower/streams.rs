@@ -15,9 +15,13 @@ impl<'a> Lower<'a> {
         let name = &self.interface[call.block].name;
         let checks = [&step.pattern, &step.within, &step.during].iter().any(|part| part.is_some());
         if step.keep.is_none() || checks || step.negated || usage.check {
-            let error =
-                self.diagnostic(step.span, format!("`{name}` opens a stream, which is no check"));
-            self.report(error.label("keep it with `let s = …`, then write `expect s => …`"));
+            let error = self.diagnostic(
+                step.span,
+                format!(
+                    "`{name}` opens a stream, which has to be kept and has nothing to check yet"
+                ),
+            );
+            self.report(error.label("write `let replies = …`, and then `expect replies => …`"));
         }
         call.keep = self.keep(step, Type::Stream(call.block));
         self.graph.emit(Op::Open(Box::new(call)), step.span);
@@ -90,7 +94,7 @@ impl<'a> Lower<'a> {
                 }
                 let mut pattern = None;
                 if let Some(method) = method {
-                    (pattern, kept) = self.answer_pattern(step, method.reply);
+                    (pattern, kept) = self.answer_pattern(step, method);
                 }
                 let pattern = pattern.unwrap_or(ite_core::pattern::Pattern::Present);
                 if matches!(expect, Expect::Next) {

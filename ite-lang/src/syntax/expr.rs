@@ -83,7 +83,11 @@ impl<'s> Parser<'s> {
             }
             ("error", _) if self.at_error_pattern() => {
                 self.bump();
-                let code = self.bump();
+                let mut code = self.bump();
+                // An exception is told by the last part of its name.
+                while self.eat_inline("::") {
+                    code = self.bump();
+                }
                 let message = match self.continues() && self.at("~") {
                     true => Some(Box::new(self.prefix()?)),
                     false => None,
@@ -106,7 +110,7 @@ impl<'s> Parser<'s> {
         let start = self.peek().span;
         let mut expr = self.primary()?;
         loop {
-            let kind = if self.eat_inline(".") {
+            let kind = if self.eat_inline(".") || self.eat_inline("::") {
                 ExprKind::Field(Box::new(expr), self.name("a name")?)
             } else if self.eat_inline("[") {
                 ExprKind::Index(Box::new(expr), Box::new(self.bracketed("]", Self::expr)?))

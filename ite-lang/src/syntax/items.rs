@@ -108,7 +108,7 @@ impl<'s> Parser<'s> {
 
     fn type_name(&mut self) -> Parsed<TypeName<'s>> {
         let mut path = vec![self.name("a type")?];
-        while self.eat(".") {
+        while self.eat(".") || self.eat("::") {
             path.push(self.name("a name")?);
         }
         let span = self.since(path[0].span);

@@ -80,6 +80,7 @@ fn token(text: &str) -> (TokenKind, usize) {
         | [b'!' | b'<' | b'>', b'=', ..]
         | [b'&', b'&', ..]
         | [b'|', b'|', ..]
+        | [b':', b':', ..]
         | [b'.', b'.', ..] => (TokenKind::Symbol, 2),
         [first, ..] if b"(){}[],;:.=<>+-*/%!|~".contains(first) => (TokenKind::Symbol, 1),
         _ if text.starts_with(is_space) => (TokenKind::Space, run(text, is_space)),

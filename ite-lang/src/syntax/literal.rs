@@ -37,7 +37,7 @@ impl<'s> Parser<'s> {
             Some(value) => Ok(value),
             None => self.error(
                 span,
-                "this is no number, and no duration: the units are ns, us, ms, s, m, h and d",
+                "this is no number, and no duration: the units are ns, us, ms, s, m, h and d, from 1ns to 10,000 years",
             ),
         }
     }
@@ -83,8 +83,7 @@ impl<'s> Parser<'s> {
                 at = end + 1;
             } else if c == '\\' {
                 let Some((c, length)) = escape(&all[at..]) else {
-                    let message =
-                        "unknown escape: write `\\\\` for a backslash, or use r\"…\" or hex\"…\"";
+                    let message = "unknown escape: write `\\\\` for a backslash, and hex\"…\" for bytes above `\\x7f`";
                     return self.error(here(2), message);
                 };
                 text.push(c);

@@ -14,7 +14,7 @@ mod statements;
 
 use ite_core::{Diagnostic, Source};
 
-pub use lexer::{Token, TokenKind};
+pub use lexer::{Token, TokenKind, tokenize};
 
 /// The deepest nesting of brackets, blocks and operators.
 pub const MAX_NESTING: u32 = 128;

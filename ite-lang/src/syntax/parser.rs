@@ -71,7 +71,7 @@ impl<'s> Parser<'s> {
         Lexeme { kind: token.kind, text: &self.source.text[token.range()], span, starts_line }
     }
 
-    fn previous(&self) -> Lexeme<'s> {
+    pub fn previous(&self) -> Lexeme<'s> {
         self.lexeme(self.at.saturating_sub(1))
     }
 

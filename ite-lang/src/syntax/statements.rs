@@ -42,7 +42,18 @@ impl<'s> Parser<'s> {
     }
 
     pub fn end_statement(&mut self) -> Parsed<()> {
-        if self.at_statement_end() { Ok(()) } else { self.expected("the end of the statement") }
+        match self.previous() {
+            _ if self.at_statement_end() => Ok(()),
+            word if word.starts_line
+                && matches!(word.text, "with" | "timeout" | "within" | "during" | "every") =>
+            {
+                self.error(
+                    word.span,
+                    format!("`{}` belongs on the line where its step ends", word.text),
+                )
+            }
+            _ => self.expected("the end of the statement"),
+        }
     }
 
     fn at_statement_end(&self) -> bool {

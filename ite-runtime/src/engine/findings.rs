@@ -131,7 +131,7 @@ impl<'a> Machine<'a> {
     }
 
     pub fn show(&self, value: &Value) -> String {
-        self.secrets.mask_value(self.interface, value).display(self.interface).to_string()
+        self.secrets.mask_value(self.interface, value, false).display(self.interface).to_string()
     }
 
     pub fn describe(&self, pattern: &Pattern) -> String {
@@ -149,6 +149,7 @@ impl<'a> Machine<'a> {
 
     pub fn failure_finding(&mut self, node: NodeId, failure: &Failure) -> Finding {
         let (subject, op) = (self.subject(node), &self.plan.node(node).op);
+        let failure = self.secrets.mask_failure(failure.clone());
         let Failure::Tool(_) = failure else {
             self.lost_contact = true;
             return Finding {

@@ -6,6 +6,7 @@ mod host;
 mod machine;
 mod pacing;
 mod streams;
+mod watchdog;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,6 +25,7 @@ use crate::tools::Tools;
 use host::System;
 pub(crate) use host::environment;
 use machine::Machine;
+use watchdog::Watchdog;
 
 /// How long a tool that gave no answer has to turn out to have exited.
 const EXIT_GRACE: Duration = Duration::from_millis(50);
@@ -34,6 +36,8 @@ pub struct Runner {
     tools: Tools,
     context: Context,
     secrets: Secrets,
+    /// Only an adapter holds code that may never return.
+    watchdog: Option<Watchdog>,
     runtime: tokio::runtime::Runtime,
 }
 
@@ -91,14 +95,14 @@ impl Runner {
             let value = if needed { context.scope(&[]).eval(constant) } else { Err(Fault::Unset) };
             context.constants.push(value);
         }
-        let tools = Tools::new(&job, bindings, &mut secrets).map_err(|errors| {
+        let used: Vec<_> =
+            suite.plans.iter().flat_map(|plan| plan.needs.tools.iter().copied()).collect();
+        let tools = Tools::new(&job, &used, bindings, &mut secrets).map_err(|errors| {
             errors.into_iter().chain(diagnostics.clone()).collect::<Diagnostics>()
         })?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|error| {
-            Diagnostic::error(format!("cannot start the engine: {}", crate::cause(&error)))
-        })?;
-        diagnostics.or(Runner { tools, context, secrets, runtime })
+        let watchdog =
+            bindings.map(|_| Watchdog::start(job.settings.limits, context.interrupt.clone()));
+        diagnostics.or(Runner { tools, context, secrets, watchdog, runtime: runtime()? })
     }
 
     pub fn run_all(&mut self, recorder: &mut dyn Recorder) {
@@ -110,7 +114,7 @@ impl Runner {
 
     /// Runs the test with this index in the job.
     pub fn run_test(&mut self, test: usize, recorder: &mut dyn Recorder) -> Verdict {
-        let Runner { tools, context, secrets, runtime } = self;
+        let Runner { tools, context, secrets, watchdog, runtime } = self;
         let plan = &context.job.suite.plans[test];
         let verdict = runtime.block_on(async {
             // Lets the connections notice what became of them since the last test.
@@ -120,6 +124,7 @@ impl Runner {
                 () = context.interrupt.reached(1) => None,
                 acquired = tools.acquire(&plan.needs.tools, |text| recorder.record(&Event::Notice(text))) => Some(acquired),
             };
+            let _watched = watchdog.as_ref().map(Watchdog::watch);
             let mut machine = Machine::start(context, tools, secrets, recorder, test);
             match acquired {
                 None => machine.find(error("the run was interrupted before this test")),
@@ -139,6 +144,13 @@ impl Runner {
         tools.release();
         verdict
     }
+}
+
+pub(crate) fn runtime() -> Result<tokio::runtime::Runtime, Diagnostic> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    runtime.map_err(|error| {
+        Diagnostic::error(format!("cannot start the engine: {}", crate::cause(&error)))
+    })
 }
 
 fn error(message: impl Into<String>) -> Finding {

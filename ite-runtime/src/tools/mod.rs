@@ -48,12 +48,14 @@ pub struct Tools {
 }
 
 impl Tools {
+    /// `used` are the tools that will be called.
     pub fn new(
         job: &Job,
+        used: &[ToolId],
         bindings: Option<&Bindings>,
         secrets: &mut Secrets,
     ) -> Result<Tools, Diagnostics> {
-        let (mut tools, order) = settings::resolve(job, bindings, secrets)?;
+        let (mut tools, order) = settings::resolve(job, used, bindings, secrets)?;
         let fixed = |tool: &Tool| {
             tool.address
                 .as_ref()
@@ -71,7 +73,7 @@ impl Tools {
             tool.lock = fixed(tool).and_then(|identity| identities.binary_search(&identity).ok());
         }
         let background = (0..tools.len())
-            .filter(|&at| tools[at].launch.is_some() && job.suite.tools[at].protocols.is_empty());
+            .filter(|&at| tools[at].launch.is_some() && job.settings.tools[at].background);
         let background = background.map(ToolId::new).collect();
         let mut all = Tools {
             tools,
@@ -80,13 +82,7 @@ impl Tools {
             lasting: Vec::new(),
             background,
         };
-        let used = all.with_needs(
-            &job.suite
-                .plans
-                .iter()
-                .flat_map(|plan| plan.needs.tools.iter().copied())
-                .collect::<Vec<_>>(),
-        );
+        let used = all.with_needs(used);
         all.lasting = all.locks_of(used.into_iter().filter(|&at| all.tools[at].launch.is_some()));
         Ok(all)
     }

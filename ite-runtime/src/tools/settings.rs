@@ -18,6 +18,7 @@ use crate::secrets::Secrets;
 /// The tools, and an order in which each comes after those whose addresses it uses.
 pub fn resolve(
     job: &Job,
+    used: &[ToolId],
     bindings: Option<&Bindings>,
     secrets: &mut Secrets,
 ) -> Result<(Vec<Tool>, Vec<usize>), Diagnostics> {
@@ -44,7 +45,7 @@ pub fn resolve(
             listener: None,
             folder: None,
         };
-        let tool = filler.tool(ToolId::new(at), bindings)?;
+        let tool = filler.tool(used.contains(&ToolId::new(at)), bindings)?;
         listeners.push(filler.listener);
         tools[at] = Some(Tool { needs: needs[at].clone(), ..tool });
         order.push(at);
@@ -83,7 +84,7 @@ fn split_at_close(text: &str) -> Option<(&str, &str)> {
 }
 
 impl Filler<'_> {
-    fn tool(&mut self, id: ToolId, bindings: Option<&Bindings>) -> Result<Tool, Diagnostic> {
+    fn tool(&mut self, is_called: bool, bindings: Option<&Bindings>) -> Result<Tool, Diagnostic> {
         let (settings, root) = (self.settings, &self.job.settings.root);
         let command = settings
             .command
@@ -114,7 +115,7 @@ impl Filler<'_> {
         let link: Arc<dyn Link> = match (&address, own) {
             (Some(address), _) if command.is_empty() => Arc::new(GrpcLink::new(address.clone())),
             (None, Some(link)) => link.clone(),
-            (None, None) if self.is_called(id) => {
+            (None, None) if is_called => {
                 return Err(settings.name.error(match command.is_empty() {
                     true => "the tool needs an `address` or a `command`, or an adapter that runs it in process",
                     false => "the tool needs an `address`, or `{port}` in its command",
@@ -141,10 +142,6 @@ impl Filler<'_> {
             _folder: self.folder.take(),
         });
         Ok(Tool { address, launch, ..Tool::new(settings, channel) })
-    }
-
-    fn is_called(&self, tool: ToolId) -> bool {
-        self.job.suite.plans.iter().any(|plan| plan.needs.tools.contains(&tool))
     }
 
     /// With `secret`, whatever comes from the environment is one.

@@ -1,4 +1,5 @@
 //! `peers serve` is a tonic counter, and `peers loop ADDRESS TESTS` calls it with no test runner.
+//! `peers generate OUT FILE…` makes tonic's clients.
 
 use std::sync::atomic::{AtomicI32, Ordering};
 
@@ -57,6 +58,10 @@ async fn main() -> Outcome {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["serve"] => serve().await,
         ["loop", address, tests] => call(address, tests.parse()?).await,
-        _ => Err("usage: peers serve | loop ADDRESS TESTS".into()),
+        ["generate", out, ref files @ ..] => Ok(tonic_prost_build::configure()
+            .build_server(false)
+            .out_dir(out)
+            .compile_fds(protox::compile(files, ["."])?)?),
+        _ => Err("usage: peers serve | loop ADDRESS TESTS | generate OUT FILE…".into()),
     }
 }

@@ -1,5 +1,6 @@
 //! Benchmarks. Times drift between runs, so each is taken in turns with its peers and shown as a ratio.
 
+mod generating;
 mod running;
 
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use std::time::Instant;
 use crate::{Outcome, cargo, peers, target};
 
 pub fn run(groups: &[String]) -> Outcome {
-    let all: [(&str, fn() -> Outcome); 1] = [("running", running::run)];
+    let all = [("generating", generating::run as fn() -> Outcome), ("running", running::run)];
     if let Some(unknown) = groups.iter().find(|group| all.iter().all(|(name, _)| name != group)) {
         return Err(format!(
             "there is no group `{unknown}`: there are {:?}",

@@ -19,18 +19,31 @@ pub struct Pot {
     pub degrees: i32,
 }
 
-/// The message `coffee.Selection`.
+/// The types that `coffee::RemoteControl` declares.
 #[derive(Clone, PartialEq, ::ite_runtime::prost::Message)]
 #[prost(prost_path = "::ite_runtime::prost")]
-pub struct Selection {
-    #[prost(int32, tag = "1")]
-    pub number: i32,
+pub struct RemoteControlTypes {}
+
+/// What `coffee.RemoteControl_Types` declares inside.
+pub mod remote_control_types {
+    /// The machine cannot do that now.
+    #[derive(Clone, PartialEq, ::ite_runtime::prost::Message)]
+    #[prost(prost_path = "::ite_runtime::prost")]
+    pub struct Refused {}
 }
 
-/// The message `coffee.Button`.
+/// The request of `coffee::RemoteControl::select`.
 #[derive(Clone, PartialEq, ::ite_runtime::prost::Message)]
 #[prost(prost_path = "::ite_runtime::prost")]
-pub struct Button {
+pub struct RemoteControlSelectRequest {
+    #[prost(uint32, tag = "1")]
+    pub number: u32,
+}
+
+/// The request of `coffee::RemoteControl::press`.
+#[derive(Clone, PartialEq, ::ite_runtime::prost::Message)]
+#[prost(prost_path = "::ite_runtime::prost")]
+pub struct RemoteControlPressRequest {
     #[prost(string, tag = "1")]
     pub label: String,
 }
@@ -373,14 +386,14 @@ pub mod remote_control {
         pub text: String,
     }
 
-    /// Calls a tool that speaks `coffee.RemoteControl`.
+    /// Calls a tool that speaks `coffee::RemoteControl`.
     pub struct Adapter<'a>(pub &'a rt::Channel);
 
     impl Adapter<'_> {
         /// Points the remote control at a machine.
         pub async fn select(
             &self,
-            request: &super::Selection,
+            request: &super::RemoteControlSelectRequest,
         ) -> Result<(), rt::Failure> {
             self.0.call("/coffee.RemoteControl/select", request).await
         }
@@ -388,17 +401,17 @@ pub mod remote_control {
         /// The method `press`.
         pub async fn press(
             &self,
-            request: &super::Button,
+            request: &super::RemoteControlPressRequest,
         ) -> Result<(), rt::Failure> {
             self.0.call("/coffee.RemoteControl/press", request).await
         }
 
-        /// The method `getDisplay`.
+        /// The method `get_display`.
         pub async fn get_display(
             &self,
             request: &(),
         ) -> Result<String, rt::Failure> {
-            self.0.call("/coffee.RemoteControl/getDisplay", request).await
+            self.0.call("/coffee.RemoteControl/get_display", request).await
         }
 
         /// The check function `checkDisplay`, under the comparison of `C`.
@@ -411,7 +424,7 @@ pub mod remote_control {
         }
     }
 
-    /// How the check functions of `coffee.RemoteControl` compare a reply with their reference values.
+    /// How the check functions of `coffee::RemoteControl` compare a reply with their reference values.
     pub trait Comparisons {
         /// The comparison of `checkDisplay`, which is equality unless it is replaced.
         fn check_display(reply: &String, reference: &CheckDisplay) -> bool {
@@ -433,7 +446,7 @@ pub mod remote_control {
 
     /// Binds the blocks of the check functions to the comparisons of `C`.
     pub fn compare_with<C: Comparisons>(bindings: &mut rt::Bindings) {
-        bindings.block("coffee.RemoteControl", "checkDisplay", 0x4b6f5c65d22663bf, |step| {
+        bindings.block("coffee::RemoteControl", "checkDisplay", 0xb5f8c9236325cd81, |step| {
             Box::pin(Blocks::check_display(step, C::check_display))
         });
     }
@@ -446,7 +459,7 @@ pub mod remote_control {
         /// The block `select`.
         async fn select(step: &rt::Step<'_>) -> rt::BlockResult {
             // parameter
-            let request = step.parameters::<super::Selection>()?;
+            let request = step.parameters::<super::RemoteControlSelectRequest>()?;
             // exec
             let reply = Adapter(step.channel()).select(&request).await?;
             // branch
@@ -456,7 +469,7 @@ pub mod remote_control {
         /// The block `press`.
         async fn press(step: &rt::Step<'_>) -> rt::BlockResult {
             // parameter
-            let request = step.parameters::<super::Button>()?;
+            let request = step.parameters::<super::RemoteControlPressRequest>()?;
             // exec
             let reply = Adapter(step.channel()).press(&request).await?;
             // branch
@@ -481,32 +494,32 @@ pub mod remote_control {
     /// Binds every block that needs no comparison from the integrator.
     #[allow(unused_variables)]
     pub fn bind(bindings: &mut rt::Bindings) {
-        bindings.block("coffee.RemoteControl", "select", 0xf85f37036f037d21, |step| {
+        bindings.block("coffee::RemoteControl", "select", 0x1285f125100491f3, |step| {
             Box::pin(Blocks::select(step))
         });
-        bindings.block("coffee.RemoteControl", "press", 0xf506910ff479aeac, |step| {
+        bindings.block("coffee::RemoteControl", "press", 0x4deda47ebc5f66dc, |step| {
             Box::pin(Blocks::press(step))
         });
-        bindings.block("coffee.RemoteControl", "checkDisplay", 0x4b6f5c65d22663bf, |step| {
+        bindings.block("coffee::RemoteControl", "checkDisplay", 0xb5f8c9236325cd81, |step| {
             Box::pin(Blocks::check_display(step, Equality::check_display))
         });
     }
 
-    /// The tool's side of `coffee.RemoteControl`. Implement each method as an `async fn`.
+    /// The tool's side of `coffee::RemoteControl`. Implement each method as an `async fn`.
     pub trait Tool: ::core::marker::Send + ::core::marker::Sync + 'static {
         /// Points the remote control at a machine.
         fn select(
             &self,
-            request: super::Selection,
+            request: super::RemoteControlSelectRequest,
         ) -> impl rt::server::Answer<()>;
 
         /// The method `press`.
         fn press(
             &self,
-            request: super::Button,
+            request: super::RemoteControlPressRequest,
         ) -> impl rt::server::Answer<()>;
 
-        /// The method `getDisplay`.
+        /// The method `get_display`.
         fn get_display(
             &self,
             request: (),
@@ -524,7 +537,7 @@ pub mod remote_control {
             .unary("/coffee.RemoteControl/press", &tool, |tool, input| async move {
                 <T as Tool>::press(&tool, input).await
             })
-            .unary("/coffee.RemoteControl/getDisplay", &tool, |tool, input| async move {
+            .unary("/coffee.RemoteControl/get_display", &tool, |tool, input| async move {
                 <T as Tool>::get_display(&tool, input).await
             })
     }

@@ -18,6 +18,8 @@ pub struct File {
     pub service: Vec<Service>,
     #[prost(message, optional, tag = "8")]
     pub options: Option<FileOptions>,
+    #[prost(message, optional, tag = "9")]
+    pub source_code_info: Option<SourceInfo>,
     #[prost(int32, repeated, tag = "10")]
     pub public_dependency: Vec<i32>,
     #[prost(string, tag = "12")]
@@ -157,4 +159,28 @@ pub struct Method {
     pub client_streaming: bool,
     #[prost(bool, tag = "6")]
     pub server_streaming: bool,
+}
+
+#[derive(Clone, Message)]
+pub struct Set {
+    #[prost(bytes = "bytes", repeated, tag = "1")]
+    pub files: Vec<prost::bytes::Bytes>,
+}
+
+#[derive(Clone, Message)]
+pub struct SourceInfo {
+    #[prost(message, repeated, tag = "1")]
+    pub locations: Vec<Location>,
+}
+
+#[derive(Clone, Message)]
+pub struct Location {
+    #[prost(int32, repeated, tag = "1")]
+    pub path: Vec<i32>,
+    #[prost(bytes = "vec", tag = "3")]
+    pub leading: Vec<u8>,
+    #[prost(bytes = "vec", tag = "4")]
+    pub trailing: Vec<u8>,
+    #[prost(bytes = "vec", repeated, tag = "6")]
+    pub detached: Vec<Vec<u8>>,
 }
