@@ -76,10 +76,12 @@ impl Mapper<'_> {
                     Type::Sequence(_, bound) => (bound.map(u64::from), false),
                     _ => (None, false),
                 };
-                // A field has one length, so an element with a length of its own needs a field of its own.
-                let plain = self.single(element);
-                let (name, each) = plain
-                    .unwrap_or_else(|| (self.boxed(message, &site, element), Limits::default()));
+                let (name, each) = self.single(element).unwrap_or_else(|| {
+                    match (self.typedef_list(element), self.typedef_list(ty)) {
+                        (None, Some(outer)) => (format!("{outer}._items_List"), Limits::default()),
+                        _ => (self.boxed(message, &site, element), Limits::default()),
+                    }
+                });
                 let each_length = each.maxlen.map(|most| (most, each.exact));
                 (
                     name,
@@ -105,19 +107,39 @@ impl Mapper<'_> {
         });
     }
 
-    /// A message inside `owner` that holds one list, where protobuf allows no list as such.
+    /// The message of the typedef that spells out this list, which all its users share.
+    fn typedef_list(&self, ty: &Type) -> Option<String> {
+        let Type::Named(name) = ty else { return None };
+        match &self.model.named(name)?.what {
+            What::Alias(inner @ Type::Named(_), _) => self.typedef_list(inner),
+            _ => Some(self.full_name(self.model.by_name[name])),
+        }
+    }
+
+    /// A message that holds one list, where protobuf allows no list as such. A list with no name
+    /// gets one inside `owner`.
     fn boxed(&mut self, owner: usize, site: &Site, list: &Type) -> String {
+        if let Some(shared) = self.typedef_list(list) {
+            return shared;
+        }
         // No name in OMG IDL can start like this one.
         let name = format!("_{}_List", site.name.text);
         let message = self.add_message(Self::site_for(name.clone(), site), Some(owner), GLOBAL);
-        self.out.messages[message].boxes = true;
-        self.add_field(message, Self::site_for("items".to_owned(), site), list, None);
+        self.fill_box(message, site, list);
         name
     }
 
-    /// Gives a struct, an exception or a union its fields.
+    fn fill_box(&mut self, message: usize, site: &Site, list: &Type) {
+        self.out.messages[message].boxes = true;
+        self.add_field(message, Self::site_for("items".to_owned(), site), list, None);
+    }
+
+    /// Gives a struct, an exception, a union or a list's typedef its fields.
     pub(super) fn fill(&mut self, id: Id, message: usize) {
         let entity = &self.model.entities[id];
+        if let What::Alias(list, _) = &entity.what {
+            return self.fill_box(message, &entity.site, list);
+        }
         let mut oneof = None;
         if let What::Union(discriminator) = &entity.what {
             let [name, choice] = ["discriminator", "value"]

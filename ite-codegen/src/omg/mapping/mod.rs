@@ -75,7 +75,8 @@ impl Mapped {
             }
             let outermost = model.entities[entity.parent].what == What::Module
                 && entity.state == State::Complete;
-            let Some(inclusion) = entity.inclusion.filter(|_| outermost && has_mapping(entity))
+            let Some(inclusion) =
+                entity.inclusion.filter(|_| outermost && mapper.has_mapping(entity))
             else {
                 continue;
             };
@@ -102,18 +103,6 @@ impl Mapped {
             }
         }
     }
-}
-
-fn has_mapping(entity: &Entity) -> bool {
-    matches!(
-        entity.what,
-        What::Interface
-            | What::Struct
-            | What::Exception
-            | What::Union(_)
-            | What::Enum
-            | What::Unsupported(_)
-    )
 }
 
 fn members(model: &Model, id: Id) -> impl Iterator<Item = (&Entity, &Type, &[Option<i128>])> {
@@ -201,6 +190,23 @@ impl Mapper<'_> {
         }
     }
 
+    fn has_mapping(&self, entity: &Entity) -> bool {
+        match &entity.what {
+            What::Alias(list @ (Type::Sequence(..) | Type::Array(..)), _) => {
+                fields::scalar(self, list).is_none() && self.obstacle(list).is_none()
+            }
+            what => matches!(
+                what,
+                What::Interface
+                    | What::Struct
+                    | What::Exception
+                    | What::Union(_)
+                    | What::Enum
+                    | What::Unsupported(_)
+            ),
+        }
+    }
+
     /// A made-up name, with underscores added until the scope has nothing of that name.
     fn unused(&self, scope: Id, mut name: String) -> String {
         while self.model.entities[scope].members.contains_key(&name.to_ascii_lowercase()) {
@@ -215,6 +221,7 @@ impl Mapper<'_> {
             What::Interface | What::Unsupported(_) => {
                 self.unused(entity.parent, format!("{}_Types", entity.name()))
             }
+            What::Alias(..) => self.unused(entity.parent, format!("{}_List", entity.name())),
             _ => entity.name().to_owned(),
         }
     }
@@ -280,7 +287,7 @@ impl Mapper<'_> {
             .children
             .iter()
             .copied()
-            .filter(|child| has_mapping(&model.entities[*child]))
+            .filter(|child| self.has_mapping(&model.entities[*child]))
             .collect();
         let is_type = !matches!(entity.what, What::Interface | What::Unsupported(_))
             && !self.obstacles.contains_key(entity.scoped.as_str());
