@@ -67,7 +67,7 @@ fn idl(extension: &str, data: &[u8]) {
     idl.base = FOLDER.path().to_owned();
     match idl.load() {
         Ok(loaded) => {
-            let options = Options { server: true, ..Options::default() };
+            let options = Options::new(true);
             crate_output(&loaded, &[], &options, &FOLDER.path().join("out")).expect("an adapter");
         }
         Err(errors) => drop(errors.render(false)),

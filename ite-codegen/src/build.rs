@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ite_core::{Diagnostic, Diagnostics};
 
-use crate::emit::{Adapter, BlockTemplate, Options};
+use crate::emit::{Adapter, Options, Sections};
 use crate::project::Project;
 use crate::{Idl, files};
 
@@ -24,8 +24,9 @@ pub struct Build {
     files: Vec<PathBuf>,
     includes: Vec<PathBuf>,
     defines: Vec<String>,
-    server: bool,
-    template: Option<PathBuf>,
+    options: Options,
+    /// Each with the protocol that it is for, unless it is for all.
+    templates: Vec<(Option<String>, PathBuf)>,
 }
 
 impl Build {
@@ -55,13 +56,27 @@ impl Build {
     }
 
     /// Also generates the tool's side. It needs the feature `server` of `ite-runtime`.
-    pub fn server(self) -> Build {
-        Build { server: true, ..self }
+    pub fn server(mut self) -> Build {
+        self.options.server = true;
+        self
     }
 
     /// Builds each block's run-time code from this file.
-    pub fn template(self, file: impl Into<PathBuf>) -> Build {
-        Build { template: Some(file.into()), ..self }
+    pub fn template(mut self, file: impl Into<PathBuf>) -> Build {
+        self.templates.push((None, file.into()));
+        self
+    }
+
+    /// Like [`Build::template`], for the blocks of one protocol.
+    pub fn template_for(mut self, protocol: &str, file: impl Into<PathBuf>) -> Build {
+        self.templates.push((Some(protocol.to_owned()), file.into()));
+        self
+    }
+
+    /// Replaces sections of the blocks' run-time code.
+    pub fn sections(mut self, sections: impl Sections + 'static) -> Build {
+        self.options.sections = Some(Box::new(sections));
+        self
     }
 
     /// Writes the results to `OUT_DIR`. An error in the IDL or in a test fails the build.
@@ -81,11 +96,7 @@ impl Build {
             Diagnostic::error("OUT_DIR is not set: call this from a build script")
         })?;
         let out = Path::new(&out).join("ite");
-        let mut options = Options { server: self.server, ..Options::default() };
-        if let Some(path) = &self.template {
-            watch(path);
-            options.template = BlockTemplate::new(&files::read_source(path)?)?;
-        }
+
         let mut project = self.project.map(|folder| Project::open(&folder, None)).transpose()?;
         project.as_mut().map(Project::use_stored_snapshot).transpose()?;
         let mut own = Idl::new(self.files, Vec::new());
@@ -95,10 +106,15 @@ impl Build {
         let loaded = idl.load()?;
         loaded.warnings.iter().for_each(|warning| println!("cargo::warning={}", one_line(warning)));
         loaded.paths.iter().flatten().for_each(|path| watch(path));
+        let mut options = self.options;
+        for (protocol, path) in &self.templates {
+            watch(path);
+            options.add_template(&loaded.interface, protocol.as_deref(), path)?;
+        }
         let tools =
             project.as_ref().map_or(Ok(Vec::new()), |project| project.tools(&loaded.interface))?;
         let spoken: Vec<_> = tools.into_iter().flat_map(|tool| tool.protocols).collect();
-        for (path, text) in Adapter::new(&loaded.interface, &spoken, &options).files() {
+        for (path, text) in Adapter::new(&loaded, &spoken, &options).files() {
             files::write_if_changed(&out.join(path), text.as_bytes())?;
         }
         if let Some(project) = project {

@@ -33,6 +33,8 @@ pub enum Syntax {
     Edition,
     /// Mapped from OMG IDL: like proto3, but with any number of packages, and with no need to import.
     Omg,
+    /// Mapped from Rust, in the same way.
+    Rust,
 }
 
 /// The features of protobuf's editions that show on the wire. Unset ones are inherited.
@@ -138,6 +140,8 @@ pub struct Service {
     pub scoped: Option<String>,
     pub methods: Vec<Method>,
     pub skipped: Vec<Skipped>,
+    /// Its methods are `#[block]` functions.
+    pub own: bool,
 }
 
 #[derive(Debug, Default)]

@@ -41,12 +41,16 @@ pub fn read_source(path: &Path) -> Result<Source, Diagnostic> {
 }
 
 /// Replaces a file in one step, so that it is whole whenever the program is killed.
+/// A link stays one, and the file keeps its permissions.
 pub fn write(path: &Path, content: &[u8]) -> Result<(), Diagnostic> {
+    let real = if path.is_symlink() { path.canonicalize().ok() } else { None };
+    let real = real.as_deref().unwrap_or(path);
     let folder =
-        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        real.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let attempt = || {
         // A device or a pipe, such as /dev/stdout, cannot be replaced.
-        if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+        let old = fs::metadata(path).ok();
+        if old.as_ref().is_some_and(|old| !old.is_file()) {
             return fs::write(path, content);
         }
         fs::create_dir_all(folder)?;
@@ -54,7 +58,8 @@ pub fn write(path: &Path, content: &[u8]) -> Result<(), Diagnostic> {
             .prefix(TEMPORARY)
             .make_in(folder, |path| fs::File::create_new(path))?;
         file.write_all(content)?;
-        file.persist(path).map(drop).map_err(|failed| failed.error)
+        old.map(|old| file.as_file().set_permissions(old.permissions())).transpose()?;
+        file.persist(real).map(drop).map_err(|failed| failed.error)
     };
     attempt().map_err(|error| io_error("write", path, &error))
 }
@@ -65,6 +70,23 @@ pub const TEMPORARY: &str = ".ite-tmp-";
 /// Leaves a file alone if it has the content already, so that nothing is rebuilt.
 pub fn write_if_changed(path: &Path, content: &[u8]) -> Result<(), Diagnostic> {
     if fs::read(path).is_ok_and(|old| old == content) { Ok(()) } else { write(path, content) }
+}
+
+/// The real path of something that may not exist yet.
+pub fn absolute(path: &Path) -> Result<PathBuf, Diagnostic> {
+    let attempt = || {
+        let path = std::path::absolute(path)?;
+        let existing = path.ancestors().find(|folder| folder.exists()).unwrap_or(&path);
+        Ok(existing.canonicalize()?.join(path.strip_prefix(existing).unwrap_or(Path::new(""))))
+    };
+    attempt().map_err(|error| io_error("open", path, &error))
+}
+
+/// The way from `folder` to `path`.
+pub fn relative(path: &Path, folder: &Path) -> Result<PathBuf, Diagnostic> {
+    let (path, folder) = (absolute(path)?, absolute(folder)?);
+    let shared = path.iter().zip(&folder).take_while(|(a, b)| a == b).count();
+    Ok(folder.iter().skip(shared).map(|_| "..".as_ref()).chain(path.iter().skip(shared)).collect())
 }
 
 pub fn has_extension(path: &Path, extension: &str) -> bool {

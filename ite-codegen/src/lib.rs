@@ -8,6 +8,7 @@
 mod annotation;
 mod build;
 mod decl;
+pub mod diff;
 pub mod emit;
 pub mod files;
 mod link;
@@ -15,7 +16,9 @@ mod load;
 mod omg;
 pub mod project;
 mod proto;
+pub mod rust;
 
 pub use build::Build;
+pub use emit::{BlockView, Sections};
 pub use load::{Idl, Loaded};
 pub use proto::descriptor::same_descriptor;

@@ -11,9 +11,9 @@ use rustc_hash::FxHashMap;
 
 use crate::decl::File;
 use crate::link::{self, Extra, Unit};
-use crate::{files, omg, proto};
+use crate::{files, omg, proto, rust};
 
-/// Which IDL to read: `.proto` files, `.idl` files and descriptor sets.
+/// Which IDL to read: `.proto`, `.idl` and `.rs` files, and descriptor sets.
 #[derive(Default)]
 pub struct Idl {
     pub files: Vec<PathBuf>,
@@ -105,11 +105,27 @@ impl Idl {
     }
 }
 
+/// The interface of one file that imports only built-in ones.
+pub(crate) fn link_alone(file: File) -> Result<Interface, Diagnostics> {
+    let mut units = vec![Unit { imports: (1..=file.imports.len()).collect(), file, root: true }];
+    let imported: Vec<File> = units[0]
+        .file
+        .imports
+        .iter()
+        .filter_map(|import| proto::builtin::file(&import.path.text))
+        .collect();
+    units.extend(imported.into_iter().map(|file| Unit { file, root: false, imports: Vec::new() }));
+    link::link(&mut units, &[])
+}
+
 fn read(wanted: &mut Wanted) -> (File, Vec<Diagnostic>) {
     match (wanted.ready.take(), &wanted.path) {
         (Some(file), _) => (file, Vec::new()),
         (None, None) => (proto::builtin::file(&wanted.name).unwrap_or_default(), Vec::new()),
         (None, Some(path)) => match files::read_source(path) {
+            Ok(source) if files::has_extension(path, "rs") => {
+                rust::parse(wanted.name.clone(), source)
+            }
             Ok(source) => proto::parse(wanted.name.clone(), source),
             Err(error) => (File::default(), vec![error]),
         },
@@ -128,10 +144,10 @@ impl Loader<'_> {
         }
         self.descriptors(&self.idl.reflected, "server reflection", None)?;
         for &path in paths {
-            if !files::has_extension(path, "proto") {
+            if !files::has_extension(path, "proto") && !files::has_extension(path, "rs") {
                 let unknown = || {
                     Diagnostic::error(format!(
-                        "{} is no .proto file, no .idl file and no descriptor set",
+                        "{} is no .proto, .idl or .rs file, and no descriptor set",
                         files::display(path)
                     ))
                 };

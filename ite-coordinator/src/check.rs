@@ -17,7 +17,7 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
+pub enum Format {
     Text,
     Json,
 }
@@ -48,7 +48,7 @@ pub fn check(arguments: &Arguments) -> Outcome {
     Ok(job.as_ref().map_or_else(Answer::from, |_| Answer::Yes))
 }
 
-fn as_json(diagnostic: &Diagnostic) -> Json {
+pub fn as_json(diagnostic: &Diagnostic) -> Json {
     let place = diagnostic.place.as_ref();
     let label = diagnostic.label.as_ref().map(|label| format!(": {label}"));
     let mut entry = json!({

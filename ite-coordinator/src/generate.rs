@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ite_codegen::emit::{BlockTemplate, Options, crate_output};
+use ite_codegen::emit::{Options, crate_output};
 use ite_codegen::files;
 
 use crate::idl::IdlArguments;
@@ -20,20 +20,24 @@ pub struct Arguments {
     #[arg(long)]
     server: bool,
     /// Build each block's run-time code from this file, with @PARAMETER, @EXEC and @BRANCH in it
-    #[arg(long, value_name = "FILE")]
-    template: Option<PathBuf>,
+    #[arg(long = "template", value_name = "[PROTOCOL=]FILE")]
+    templates: Vec<PathBuf>,
     /// Write nothing, and fail if the crate is out of date
     #[arg(long)]
     check: bool,
 }
 
 pub fn generate(arguments: Arguments) -> Outcome {
-    let template = arguments
-        .template
-        .map(|path| BlockTemplate::new(&files::read_source(&path)?))
-        .transpose()?;
-    let options = Options { server: arguments.server, template: template.unwrap_or_default() };
-    let (loaded, spoken) = arguments.idl.load()?;
+    let ((loaded, spoken), mut options) = (arguments.idl.load()?, Options::new(arguments.server));
+    for template in &arguments.templates {
+        match template.to_str().and_then(|text| text.split_once('=')).filter(|_| !template.exists())
+        {
+            Some((protocol, path)) => {
+                options.add_template(&loaded.interface, Some(protocol), path.as_ref())?
+            }
+            None => options.add_template(&loaded.interface, None, template)?,
+        }
+    }
     let report =
         crate_output(&loaded, &spoken, &options, &arguments.out)?.synchronise(!arguments.check)?;
     let (out, interface) = (files::display(&arguments.out), &loaded.interface);

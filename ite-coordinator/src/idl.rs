@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ite_codegen::emit::descriptors;
+use ite_codegen::emit::{descriptors, markdown};
 use ite_codegen::project::MANIFEST;
 use ite_codegen::{Idl, Loaded};
 use ite_core::interface::ProtocolId;
@@ -23,15 +23,18 @@ pub struct IdlArguments {
     defines: Vec<String>,
 }
 
+pub fn names_project(paths: &[PathBuf]) -> bool {
+    match paths {
+        [] => true,
+        [only] => only.is_dir() || only.ends_with(MANIFEST),
+        _ => false,
+    }
+}
+
 impl IdlArguments {
     /// The interface, and the protocols that the project's tools speak.
     pub fn load(self) -> Result<(Loaded, Vec<ProtocolId>), Refusal> {
-        let names_project = match &self.files[..] {
-            [] => true,
-            [only] => only.is_dir() || only.ends_with(MANIFEST),
-            _ => false,
-        };
-        if !names_project {
+        if !names_project(&self.files) {
             let mut idl = Idl::new(self.files, self.includes);
             idl.defines = self.defines;
             return Ok((
@@ -63,6 +66,7 @@ enum Format {
     Table,
     Json,
     Sib,
+    Markdown,
 }
 
 pub fn blocks(arguments: BlocksArguments) -> Outcome {
@@ -77,6 +81,7 @@ pub fn blocks(arguments: BlocksArguments) -> Outcome {
     terminal::print(&match arguments.format {
         Format::Table => descriptors::table(&interface, &protocols),
         Format::Json => descriptors::json(&interface, &protocols),
+        Format::Markdown => markdown::catalogue(&interface, &protocols),
         Format::Sib => descriptors::sib(&interface, &protocols),
     })?;
     Ok(Answer::Yes)

@@ -1,8 +1,11 @@
 //! The `ite` command.
 
 mod check;
+mod diff;
 mod generate;
 mod idl;
+mod init;
+mod mock;
 mod run;
 mod terminal;
 
@@ -26,6 +29,12 @@ enum Command {
     Blocks(idl::BlocksArguments),
     /// Generate an adapter crate
     Gen(generate::Arguments),
+    /// Show what has changed in the IDL, and which test steps that breaks
+    Diff(diff::Arguments),
+    /// Serve an interface from canned replies
+    Mock(mock::Arguments),
+    /// Start a project
+    Init(init::Arguments),
 }
 
 /// What a command found, which is its exit status.
@@ -51,6 +60,9 @@ fn main() -> ExitCode {
         Command::Check(arguments) => check::check(&arguments),
         Command::Blocks(arguments) => idl::blocks(arguments),
         Command::Gen(arguments) => generate::generate(arguments),
+        Command::Diff(arguments) => diff::diff(&arguments),
+        Command::Mock(arguments) => mock::mock(arguments),
+        Command::Init(arguments) => init::init(&arguments),
     };
     let answer = outcome.unwrap_or_else(|refusal| {
         terminal::diagnose(&refusal.diagnostics);

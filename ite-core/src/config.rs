@@ -46,6 +46,8 @@ pub struct Settings {
     /// In the order of the suite's tools.
     pub tools: Vec<ToolSettings>,
     pub limits: RunLimits,
+    /// What the program `ite` in a command stands for, if it is not to be looked up.
+    pub ite: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

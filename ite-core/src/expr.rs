@@ -65,6 +65,12 @@ pub enum Input {
         folder: String,
         path: Box<Expr>,
     },
+    /// The message that the adapter's converter of this name makes of a string.
+    Converted {
+        message: MessageId,
+        name: String,
+        text: Box<Expr>,
+    },
     Uuid,
     Now,
     /// A duration that only ever grows.

@@ -11,11 +11,13 @@ pub mod event;
 pub mod expr;
 pub mod graph;
 pub mod interface;
+pub mod mock;
 pub mod outline;
 pub mod pattern;
 pub mod plan;
 pub mod source;
 pub mod time;
+pub mod usage;
 pub mod value;
 pub mod wire;
 

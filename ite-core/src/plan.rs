@@ -25,6 +25,7 @@ pub struct Suite {
     pub plans: Vec<Plan>,
     /// The literals that tests give to secret parameters.
     pub secrets: Vec<Bytes>,
+    pub mocks: Vec<crate::mock::MockRule>,
 }
 
 impl Suite {

@@ -3,6 +3,7 @@
 //! A project has one verdict however it is run, because every caller comes through here.
 
 mod adapter;
+mod history;
 mod reflection;
 mod selection;
 
@@ -17,11 +18,17 @@ use ite_runtime::pipe::Remote;
 use ite_runtime::report::Recorder;
 use ite_runtime::{Interrupt, Runner};
 
+pub use history::{Earlier, at_revision};
 pub use selection::{Selection, TagExpr};
 
 /// Opens the project that `paths` lie in, or else the one around the current folder.
 pub fn open(paths: &[PathBuf], profile: Option<&str>) -> Result<Project, Diagnostics> {
-    Project::open(&Project::find(paths.first().map_or(Path::new("."), PathBuf::as_path))?, profile)
+    let mut project = Project::open(
+        &Project::find(paths.first().map_or(Path::new("."), PathBuf::as_path))?,
+        profile,
+    )?;
+    project.settings.ite = std::env::current_exe().ok();
+    Ok(project)
 }
 
 /// Why something was not done.

@@ -8,4 +8,4 @@ mod lower;
 pub mod syntax;
 mod types;
 
-pub use lower::{Project, TestFile, compile};
+pub use lower::{Analysis, Project, TestFile, analyse, compile, compile_mocks};

@@ -21,12 +21,19 @@ pub type BlockResult = Result<Branch, Failure>;
 
 pub type Block = for<'a> fn(&'a Step<'a>) -> Pin<Box<dyn Future<Output = BlockResult> + 'a>>;
 
+/// By the full name of the message that each makes, and its own name.
+pub(crate) type Converters =
+    HashMap<(String, String), Arc<dyn Fn(&str) -> Result<Bytes, String> + Send + Sync>>;
+
 /// The run-time code of an adapter's blocks, and the tools that live in this process.
 #[derive(Clone, Default)]
 pub struct Bindings {
     /// By protocol and name, each with the checksum of the interface that it was generated from.
     blocks: HashMap<(&'static str, &'static str), (u64, Block)>,
     pub(crate) links: HashMap<String, Arc<dyn Link>>,
+    /// The `#[block]` functions, by protocol.
+    pub(crate) provided: HashMap<String, Arc<dyn Link>>,
+    pub(crate) converters: Converters,
 }
 
 impl Bindings {
@@ -48,6 +55,23 @@ impl Bindings {
     /// Reaches the tool of this name through `link`, unless `ite.toml` gives it an address or a command.
     pub fn link(&mut self, tool: &str, link: impl Link + 'static) {
         self.links.insert(tool.to_owned(), Arc::new(link));
+    }
+
+    /// Binds a converter. Generated code calls this.
+    pub fn converter<T: Message + 'static>(
+        &mut self,
+        message: &str,
+        name: &str,
+        convert: fn(&str) -> Result<T, String>,
+    ) {
+        let encoded = move |text: &str| convert(text).map(|message| message.encode_to_vec().into());
+        self.converters.insert((message.to_owned(), name.to_owned()), Arc::new(encoded));
+    }
+
+    /// Binds the `#[block]` functions of a file. Generated code calls this.
+    #[cfg(feature = "server")]
+    pub fn provide(&mut self, protocol: &str, functions: crate::server::Service) {
+        self.provided.insert(protocol.to_owned(), Arc::new(functions.as_protocol(protocol)));
     }
 
     /// A block's code, or else why there is none and what to do about it.

@@ -23,7 +23,7 @@ mod tools;
 
 pub use block::{Bindings, BlockResult, Step, same, same_float, same_list};
 pub use channel::{Channel, Stream};
-pub use engine::Runner;
+pub use engine::{Runner, System};
 pub use interrupt::{Interrupt, on_signals};
 pub use ite_core::plan::Branch;
 pub use ite_core::{Failure, ToolError};

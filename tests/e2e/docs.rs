@@ -17,6 +17,7 @@ fn run_session(scratch: &Scratch, session: &str) {
         let finished = match command.split_once(' ').unwrap() {
             ("ite", arguments) => scratch.ite(arguments),
             ("cargo", arguments) => scratch.cargo(arguments).exits(0),
+            ("git", arguments) => scratch.git(arguments),
             _ => panic!("`{command}` cannot be run"),
         };
         assert!(finished.status == 0 || !expected.is_empty(), "`{command}` failed: {finished:?}");
@@ -44,8 +45,9 @@ fn the_examples_of_the_manual_work() {
                 sessions += 1;
                 run_session(&scratch, text);
             } else if opening == "ite" {
-                let is_item =
-                    ["test ", "macro ", "const "].iter().any(|word| text.starts_with(word));
+                let is_item = ["test ", "macro ", "const ", "mock "]
+                    .iter()
+                    .any(|word| text.starts_with(word));
                 let source = ite_core::Source::new(
                     path.to_str().unwrap(),
                     if is_item { text.to_owned() } else { format!("macro m() {{\n{text}\n}}") },

@@ -80,6 +80,16 @@ fn a_custom_comparison_is_needed_and_then_decides() {
     project.replace(own, "fn check_band(", &format!("{replaced}\nfn check_band("));
     project.ite("run").exits(1).says("`checkDisplay` is false");
 
+    let idl = project.read("kettle.proto");
+    project.replace(
+        "kettle.proto",
+        "boolean checkBand",
+        "boolean checkAbove (in long floor); */\n/** boolean checkBand",
+    );
+    project.ite("gen --out compared").exits(0);
+    project.ite("run").exits(2).says("comparisons.rs").says("fn check_above(");
+    project.write("kettle.proto", idl).ite("gen --out compared").exits(0);
+
     project.replace("kettle.proto", "int32 millilitres = 1", "int32 millilitres = 2");
     project.ite("run").exits(2).says("generated from another version of the IDL");
 }
@@ -113,6 +123,56 @@ fn regeneration_loses_nothing_that_a_user_wrote() {
         .ite("gen annotated.proto --out app")
         .exits(2)
         .says("no adapter");
+}
+
+#[test]
+fn a_killed_generation_leaves_whole_files_and_the_next_one_finishes() {
+    let scratch = Scratch::new();
+    let version = |word: &str, packages: std::ops::Range<u32>| {
+        let module = |n| format!("module p{n} {{ interface T {{ void {word}(in long a); }}; }};\n");
+        scratch.write("a.idl", packages.map(module).collect::<String>());
+    };
+    let files = |folder: &str| -> std::collections::BTreeMap<_, _> {
+        let all = walkdir::WalkDir::new(scratch.path(folder))
+            .into_iter()
+            .map(|entry| entry.unwrap().into_path())
+            .filter(|path| path.is_file());
+        all.map(|path| {
+            (
+                path.strip_prefix(scratch.path(folder)).unwrap().to_owned(),
+                std::fs::read(path).unwrap(),
+            )
+        })
+        .collect()
+    };
+    version("old", 0..300);
+    scratch.ite("gen a.idl --out start/out").exits(0);
+    version("new", 100..400);
+    scratch.copy(&scratch.path("start/out"), "whole/out");
+    scratch.ite("gen a.idl --out whole/out").exits(0);
+    let (old, new, mut interrupted) = (files("start/out"), files("whole/out"), 0);
+    for package in [100, 200, 310] {
+        let (out, watched) = (format!("{package}/out"), format!("descriptors/p{package}.t.json"));
+        scratch.copy(&scratch.path("start/out"), &out);
+        let mut child = scratch.ite_command(&format!("gen a.idl --out {out}")).spawn().unwrap();
+        while std::fs::read(scratch.path(&out).join(&watched)).ok().as_ref()
+            != new.get(std::path::Path::new(&watched))
+        {
+            assert!(child.try_wait().unwrap().is_none_or(|status| status.success()));
+        }
+        child.kill().and_then(|()| child.wait()).unwrap();
+        let left = files(&out);
+        interrupted += usize::from(left != new);
+        for (path, content) in
+            left.iter().filter(|(path, _)| !path.to_str().unwrap().contains(".ite-"))
+        {
+            assert!([old.get(path), new.get(path)].contains(&Some(content)), "{path:?}");
+        }
+        scratch.ite(&format!("gen a.idl --out {out}")).exits(0);
+        assert_eq!(files(&out).keys().collect::<Vec<_>>(), new.keys().collect::<Vec<_>>());
+        assert!(files(&out) == new);
+    }
+    assert!(interrupted > 0);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod blocks;
+mod changes;
 mod diagnostics;
 mod docs;
 mod faults;
@@ -9,9 +10,11 @@ mod generating;
 mod kettle;
 mod names;
 mod omg;
+mod own_code;
 mod reflection;
 mod robustness;
 mod running;
+mod starting;
 #[path = "../support/mod.rs"]
 pub mod support;
 mod wire;

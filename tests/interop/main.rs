@@ -1,12 +1,14 @@
 //! Tests against real peers. `cargo xtask interop` sets those up and runs this.
 #![allow(clippy::unwrap_used)]
 
+mod changes;
 mod corpora;
 mod etcd;
 mod omg;
 mod probe;
 #[path = "../support/mod.rs"]
 pub mod support;
+mod vendor;
 
 /// A setting that `cargo xtask interop` gives.
 fn provided(name: &str) -> std::path::PathBuf {

@@ -25,4 +25,6 @@ def methods(interface: Any) -> Iterator[str]:
 
 def run(tree: Any, _: list[str]) -> None:
     for interface in interfaces(tree.declarations()):
-        print("::".join(interface.scopedName()), interface.repoId(), *sorted(set(methods(interface))))
+        print(
+            "::".join(interface.scopedName()), interface.repoId(), *sorted(set(methods(interface)))
+        )

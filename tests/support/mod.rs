@@ -134,6 +134,33 @@ impl Scratch {
         finish(&mut self.command(env!("CARGO"), arguments))
     }
 
+    #[track_caller]
+    pub fn git(&self, arguments: &str) -> Finished {
+        let mut git = self
+            .command("git", &format!("-c user.name=ite -c user.email=ite@localhost {arguments}"));
+        finish(git.env("GIT_CONFIG_GLOBAL", "/dev/null")).exits(0)
+    }
+
+    /// Commits all that is here.
+    pub fn commit(&self) {
+        ["init", "add .", "commit -m version"]
+            .iter()
+            .for_each(|arguments| drop(self.git(arguments)));
+    }
+
+    /// Makes this folder a crate that has the macros, the tool's side and the generator.
+    pub fn add_crate(&self, name: &str) -> &Self {
+        let root = repository().display();
+        let manifest = format!(
+            "[package]\nname = '{name}'\nedition = '2024'\n\
+             [dependencies]\nite-runtime = {{ path = '{root}/ite-runtime', features = ['server'] }}\n\
+             ite-macros = {{ path = '{root}/ite-macros' }}\n\
+             [build-dependencies]\nite-codegen = {{ path = '{root}/ite-codegen' }}\n"
+        );
+        self.write("Cargo.toml", manifest).lock("");
+        self
+    }
+
     /// Gives a crate the checkout's versions of its dependencies, so that they are built already.
     pub fn lock(&self, folder: &str) {
         self.copy(

@@ -62,5 +62,6 @@ fn interop(filter: &[String]) -> Outcome {
     run(cargo("test --test interop -- --test-threads 1")
         .args(filter)
         .env("PYTHON", python)
+        .env("BUF", peers::buf()?)
         .env("ITE_CORPUS", corpus))
 }

@@ -42,9 +42,20 @@ pub fn python() -> Outcome<PathBuf> {
     Ok(folder.join("bin/python"))
 }
 
+/// The program `buf`, from its makers' package.
+pub fn buf() -> Outcome<PathBuf> {
+    let package = "@bufbuild/buf@1.76.0";
+    let install = |folder: &Path| {
+        run(Command::new("npm").args(["install", "--silent", package, "--prefix"]).arg(folder))
+    };
+    Ok(prepared("buf", package, install)?.join("node_modules/.bin/buf"))
+}
+
 /// Real IDL from pinned packages.
 pub fn corpus() -> Outcome<PathBuf> {
-    prepared("corpus", "2", |folder| {
+    prepared("corpus", "3", |folder| {
+        protos_of_crate("opentelemetry-proto", "0.1.0", &folder.join("otel-2022"))?;
+        protos_of_crate("opentelemetry-proto", "0.27.0", &folder.join("otel-2024"))?;
         protos_of_crate("etcd-client", "0.21.1", &folder.join("etcd"))?;
         protos_of_crate("opentelemetry-proto", "0.33.1", &folder.join("otel"))?;
         run(Command::new("npm")

@@ -30,6 +30,8 @@ pub enum Meaning {
     /// In nanoseconds.
     Timeout(u64),
     Hidden,
+    /// The name of a converter.
+    Convert(String),
     Check(CheckFunction),
     Action,
 }
@@ -70,6 +72,7 @@ impl Meaning {
             Meaning::Maxlen(_) => ("maxlen", &[Field]),
             Meaning::Default(_) => ("default", &[Field]),
             Meaning::Required => ("required", &[Field]),
+            Meaning::Convert(_) => ("convert", &[Field]),
             Meaning::Secret => ("secret", &[Field]),
             Meaning::Timeout(_) => ("timeout", &[Method, Protocol]),
             Meaning::Hidden => ("hidden", &[Field, Method, Protocol]),

@@ -5,7 +5,7 @@ use ite_core::time::parse_duration;
 
 use super::{CheckFunction, Meaning, Reference};
 
-const FORMS: [(&str, &str); 10] = [
+const FORMS: [(&str, &str); 11] = [
     ("case", "case A B …"),
     ("range", "range MIN MAX"),
     ("maxlen", "maxlen N"),
@@ -16,6 +16,7 @@ const FORMS: [(&str, &str); 10] = [
     ("hidden", "hidden"),
     ("check", "check boolean checkName(in TYPE name, …)"),
     ("action", "action"),
+    ("convert", "convert NAME"),
 ];
 
 /// Reads what follows `@ite`.
@@ -43,6 +44,7 @@ pub fn parse(text: &str) -> Result<Meaning, String> {
             .and_then(|n| n.try_into().ok())
             .filter(|n| *n > 0)
             .map(Meaning::Timeout),
+        ("convert", [name]) => is_name(name).then(|| Meaning::Convert(name.clone())),
         ("required", []) => Some(Meaning::Required),
         ("secret", []) => Some(Meaning::Secret),
         ("hidden", []) => Some(Meaning::Hidden),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::path::{Path, PathBuf};
 
 use askama::Template;
 use ite_core::Interface;
@@ -12,17 +13,11 @@ use rayon::prelude::*;
 use super::comments::doc_or;
 use super::messages::provided;
 use super::names::{ModuleId, Names, ROOT};
-use super::{BlockTemplate, HEADER, push_indented, render};
+use super::{HEADER, Options, push_indented, render};
+use crate::{Loaded, files};
 
 /// The file that declares the modules and includes the packages.
 const ROOT_FILE: &str = "generated/adapter.rs";
-
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// Also emit the tool's side.
-    pub server: bool,
-    pub template: BlockTemplate,
-}
 
 pub struct Adapter<'a> {
     pub(super) interface: &'a Interface,
@@ -33,6 +28,10 @@ pub struct Adapter<'a> {
     pub(super) cycles: Vec<usize>,
     /// Each package is compiled only with its Cargo feature.
     pub(super) has_features: bool,
+    /// The protocols of `#[block]` functions, each with its file.
+    pub(super) own: Vec<(ProtocolId, PathBuf)>,
+    /// The converters, by the message that each makes.
+    pub(super) converters: BTreeSet<(MessageId, &'a str)>,
 }
 
 #[derive(Template)]
@@ -41,11 +40,14 @@ struct Root {
     modules: String,
     /// For each protocol, its `#[cfg]` and the path of its module.
     protocols: Vec<(String, String)>,
+    /// For each file of `#[block]` functions, its protocol, its quoted path and the functions.
+    own: Vec<(String, String, Vec<String>)>,
 }
 
 impl<'a> Adapter<'a> {
     /// Covers what the named files declare, the protocols in `also`, and every type that those use.
-    pub fn new(interface: &'a Interface, also: &[ProtocolId], options: &'a Options) -> Self {
+    pub fn new(loaded: &'a Loaded, also: &[ProtocolId], options: &'a Options) -> Self {
+        let interface = &loaded.interface;
         let mut protocols: Vec<ProtocolId> =
             interface.root_protocols().map(|(id, _)| id).chain(also.iter().copied()).collect();
         protocols.sort_by_key(|id| &interface[*id].name);
@@ -56,7 +58,21 @@ impl<'a> Adapter<'a> {
             single.filter_map(|field| Some(field.kind.message()?.index())).collect()
         });
         let names = Names::new(interface, &messages, &enums, &protocols);
+        let file = |id: ProtocolId| {
+            files::absolute(loaded.paths[interface[id].origin.file.index()].as_ref()?).ok()
+        };
+        let own = protocols
+            .iter()
+            .filter(|id| interface[**id].own)
+            .filter_map(|id| Some((*id, file(*id)?)))
+            .collect();
+        let fields = messages.iter().flat_map(|id| &interface[*id].fields);
+        let converters = fields
+            .filter_map(|field| Some((field.kind.message()?, field.limits().converter.as_deref()?)))
+            .collect();
         Adapter {
+            own,
+            converters,
             interface,
             options,
             names,
@@ -64,6 +80,18 @@ impl<'a> Adapter<'a> {
             has_features: false,
             cycles: components(&contains.collect::<Vec<_>>()),
         }
+    }
+
+    /// Lets the code be moved together with the files that it takes in.
+    pub(super) fn relative_to(mut self, folder: &Path) -> Result<Self, ite_core::Diagnostic> {
+        for (_, path) in &mut self.own {
+            *path = files::relative(path, folder)?;
+        }
+        Ok(self)
+    }
+
+    pub fn in_one_text(&self) -> String {
+        self.root(true)
     }
 
     /// Each file's path and text.
@@ -78,19 +106,27 @@ impl<'a> Adapter<'a> {
             true => packages.par_iter().map(file).collect(),
             false => packages.iter().map(file).collect(),
         };
+        files.push((ROOT_FILE.to_owned(), format!("{HEADER}\n{}\n", self.root(false))));
+        files
+    }
+
+    /// With `inline`, it holds the packages and includes no file.
+    fn root(&self, inline: bool) -> String {
         let mut modules = String::new();
-        self.tree(ROOT, "", 0, &mut modules);
+        self.tree(ROOT, "", 0, inline, &mut modules);
         let protocols = self.protocols.iter().map(|id| {
             (
                 self.condition(&self.interface[*id].package),
                 self.names.prefix(self.names.protocols[id], ROOT),
             )
         });
-        files.push((
-            ROOT_FILE.to_owned(),
-            format!("{HEADER}\n{}\n", render(&Root { modules, protocols: protocols.collect() })),
-        ));
-        files
+        let own = self.own.iter().map(|(id, path)| {
+            let protocol = &self.interface[*id];
+            let functions =
+                protocol.methods.iter().map(|id| format!("r#{}", self.interface[*id].name));
+            (protocol.name.clone(), format!("{:?}", path.to_string_lossy()), functions.collect())
+        });
+        render(&Root { modules, protocols: protocols.collect(), own: own.collect() })
     }
 
     fn condition(&self, package: &str) -> String {
@@ -108,8 +144,10 @@ impl<'a> Adapter<'a> {
     }
 
     /// The modules of the packages from `module` down.
-    fn tree(&self, module: ModuleId, package: &str, levels: usize, out: &mut String) {
-        if self.names.packages.contains_key(package) {
+    fn tree(&self, module: ModuleId, package: &str, levels: usize, inline: bool, out: &mut String) {
+        if self.names.packages.contains_key(package) && inline {
+            self.items(module, levels, out);
+        } else if self.names.packages.contains_key(package) {
             push_indented(
                 out,
                 &format!("{}include!(\"{}\");", self.condition(package), self.file_name(module)),
@@ -128,7 +166,7 @@ impl<'a> Adapter<'a> {
                 ),
                 levels,
             );
-            self.tree(child, &package, levels + 1, out);
+            self.tree(child, &package, levels + 1, inline, out);
             push_indented(out, "}", levels);
         }
     }
@@ -179,6 +217,7 @@ impl<'a> Adapter<'a> {
             .iter()
             .flat_map(|&owner| self.oneofs(owner, id))
             .for_each(|text| item(out, &text));
+        self.converter_items(id).iter().for_each(|text| item(out, text));
         for protocol in &module.protocols {
             let (inner, declared) = (self.names.protocols[protocol], &interface[*protocol]);
             open(

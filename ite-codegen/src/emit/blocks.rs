@@ -1,14 +1,100 @@
 //! The run-time code of a block: three sections, which fill a template.
 
+use std::collections::BTreeMap;
+use std::path::Path;
+
 use askama::Template;
-use ite_core::{Diagnostic, Source};
+use ite_core::interface::ProtocolId;
+use ite_core::{Diagnostic, Interface, Source};
 
 use super::{push_indented, render};
+use crate::files;
 
 const PLACEHOLDERS: [&str; 3] = ["@PARAMETER", "@EXEC", "@BRANCH"];
 
+/// How an adapter is generated.
+#[derive(Default)]
+pub struct Options {
+    /// Also emit the tool's side.
+    pub(crate) server: bool,
+    pub(crate) sections: Option<Box<dyn Sections>>,
+    /// By the protocol that each is for, unless it is for all.
+    templates: BTreeMap<Option<ProtocolId>, BlockTemplate>,
+}
+
+/// Replaces sections of the blocks' run-time code. Each method gets the generated section.
+#[allow(unused_variables)]
+pub trait Sections: Sync {
+    /// Defines `request`, and for a check function `reference`.
+    fn parameter(&self, block: &BlockView, generated: String) -> String {
+        generated
+    }
+
+    /// Calls the tool, and defines `reply`.
+    fn exec(&self, block: &BlockView, generated: String) -> String {
+        generated
+    }
+
+    /// Gives the block's result.
+    fn branch(&self, block: &BlockView, generated: String) -> String {
+        generated
+    }
+}
+
+impl Options {
+    /// With `server`, the tool's side is generated too.
+    pub fn new(server: bool) -> Options {
+        Options { server, ..Options::default() }
+    }
+
+    /// Builds the blocks of one protocol, or of all others, from the template at `path`.
+    pub fn add_template(
+        &mut self,
+        interface: &Interface,
+        protocol: Option<&str>,
+        path: &Path,
+    ) -> Result<(), Diagnostic> {
+        let find = |name| {
+            let unknown =
+                || Diagnostic::error(format!("there is no protocol `{name}` for the template"));
+            interface.protocol_named(name).ok_or_else(|| {
+                unknown().suggest(name, interface.protocols.iter().map(|own| &own.name))
+            })
+        };
+        match self.templates.insert(
+            protocol.map(find).transpose()?,
+            BlockTemplate::new(&files::read_source(path)?)?,
+        ) {
+            Some(_) => Err(Diagnostic::error(format!(
+                "there are two templates for {}",
+                protocol.unwrap_or("all blocks")
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// The body of a block's function.
+    pub(super) fn body(&self, protocol: ProtocolId, block: &BlockView, levels: usize) -> String {
+        let [parameter, exec, branch] =
+            [render(&Parameter { block }), render(&Exec { block }), render(&Branch { block })];
+        let sections = match &self.sections {
+            Some(own) => {
+                [own.parameter(block, parameter), own.exec(block, exec), own.branch(block, branch)]
+            }
+            None => [parameter, exec, branch],
+        };
+        let template = self.templates.get(&Some(protocol)).or(self.templates.get(&None));
+        fill(
+            template.map_or(include_str!("../../templates/block/default.rs.in"), |own| &own.0),
+            &sections,
+            levels,
+        )
+    }
+}
+
 /// What the sections know of a block.
 pub struct BlockView<'a> {
+    pub protocol: &'a str,
     pub name: &'a str,
     /// The block's own function, and the adapter's function for its method.
     pub function: &'a str,
@@ -21,7 +107,7 @@ pub struct BlockView<'a> {
     pub predicate: bool,
     /// The type of a check function's reference values.
     pub reference: Option<String>,
-    pub body: String,
+    pub(super) body: String,
 }
 
 macro_rules! section {
@@ -38,17 +124,10 @@ section!(Exec, "block/exec.rs.j2");
 section!(Branch, "block/branch.rs.j2");
 
 /// The body of every block's function, with `@PARAMETER`, `@EXEC` and `@BRANCH` in it.
-#[derive(Clone, Debug)]
-pub struct BlockTemplate(String);
-
-impl Default for BlockTemplate {
-    fn default() -> Self {
-        BlockTemplate(include_str!("../../templates/block/default.rs.in").to_owned())
-    }
-}
+struct BlockTemplate(String);
 
 impl BlockTemplate {
-    pub fn new(source: &Source) -> Result<Self, Diagnostic> {
+    fn new(source: &Source) -> Result<Self, Diagnostic> {
         for (at, _) in source.text.match_indices('@') {
             let length = source.text[at + 1..]
                 .find(|c: char| !c.is_ascii_uppercase())
@@ -73,22 +152,20 @@ impl BlockTemplate {
         }
         Ok(BlockTemplate(source.text.clone()))
     }
+}
 
-    pub(super) fn fill(&self, block: &BlockView, levels: usize) -> String {
-        let sections =
-            [render(&Parameter { block }), render(&Exec { block }), render(&Branch { block })];
-        let mut body = String::new();
-        for line in self.0.lines() {
-            let (code, comment) = line.split_at(line.find("//").unwrap_or(line.len()));
-            let indent = format!("\n{}", &line[..line.len() - line.trim_start().len()]);
-            let mut code = code.to_owned();
-            for (placeholder, section) in
-                PLACEHOLDERS.iter().zip(&sections).filter(|(p, _)| line.contains(**p))
-            {
-                code = code.replace(placeholder, &section.trim().replace('\n', &indent));
-            }
-            push_indented(&mut body, &(code + comment + "\n"), levels);
+fn fill(template: &str, sections: &[String; 3], levels: usize) -> String {
+    let mut body = String::new();
+    for line in template.lines() {
+        let (code, comment) = line.split_at(line.find("//").unwrap_or(line.len()));
+        let indent = format!("\n{}", &line[..line.len() - line.trim_start().len()]);
+        let mut code = code.to_owned();
+        for (placeholder, section) in
+            PLACEHOLDERS.iter().zip(sections).filter(|(p, _)| line.contains(**p))
+        {
+            code = code.replace(placeholder, &section.trim().replace('\n', &indent));
         }
-        body
+        push_indented(&mut body, &(code + comment + "\n"), levels);
     }
+    body
 }

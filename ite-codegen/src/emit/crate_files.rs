@@ -47,7 +47,9 @@ pub fn crate_output(
     out: &Path,
 ) -> Result<Output, Diagnostic> {
     let interface = &loaded.interface;
-    let adapter = Adapter::new(interface, also, options).with_features();
+    let adapter = Adapter::new(loaded, also, options)
+        .with_features()
+        .relative_to(&out.join("src/generated"))?;
     let mut output = Output::new(out);
     let library = manifest(&mut output, out, &adapter, also)?;
     output.generated("src/lib.rs", format!("{HEADER}\n\n{}\n", render(&Library)));
@@ -76,7 +78,8 @@ pub fn crate_output(
         super::proto::files(interface)
             .into_iter()
             .for_each(|(name, text)| output.generated(format!("proto/{name}"), text));
-        for (file, path) in interface.files.iter().zip(&loaded.paths).filter(|(file, _)| !file.omg)
+        for (file, path) in
+            interface.files.iter().zip(&loaded.paths).filter(|(file, _)| !file.is_mapped())
         {
             let text = match path.as_ref().filter(|path| files::has_extension(path, "proto")) {
                 Some(path) => files::read_source(path)?.text,
@@ -153,7 +156,9 @@ fn manifest(
         ))
         .note("give `--out` a folder of its own, or generate into this crate from its build.rs"));
     };
-    if adapter.options.server
+    // The macros come from where the runtime does.
+    let mut macros = runtime.clone();
+    if (adapter.options.server || !adapter.own.is_empty())
         && let Some(runtime) = runtime.as_table_like_mut()
     {
         let features =
@@ -166,6 +171,20 @@ fn manifest(
             runtime.fmt();
         }
     }
+    if !adapter.own.is_empty() && document["dependencies"].get("ite-macros").is_none() {
+        if let Some(table) = macros.as_table_like_mut() {
+            table.remove("features");
+            if let Some(path) = table
+                .get("path")
+                .and_then(|path| path.as_str())
+                .map(|path| Path::new(path).with_file_name("ite-macros"))
+            {
+                table.insert("path", toml_edit::value(path.to_string_lossy().as_ref()));
+            }
+            table.fmt();
+        }
+        document["dependencies"]["ite-macros"] = macros;
+    }
     adapter.update_features(&mut document, spoken);
     if !path.exists() || !document.to_string().lines().eq(source.text.lines()) {
         output.amended("Cargo.toml", document.to_string());
@@ -174,7 +193,7 @@ fn manifest(
 }
 
 fn new_manifest(out: &Path) -> Result<String, Diagnostic> {
-    let out = absolute(out).map_err(|error| files::io_error("open", out, &error))?;
+    let out = files::absolute(out)?;
     let mut words = out.iter().rev().map(|part| part.to_string_lossy().to_snake_case());
     let word = words.find(|word| !matches!(word.as_str(), "adapter" | "")).unwrap_or_default();
     let word: String = word.trim_end_matches("_adapter").chars().filter(char::is_ascii).collect();
@@ -192,13 +211,6 @@ fn new_manifest(out: &Path) -> Result<String, Diagnostic> {
     let runtime = toml_edit::Value::from(runtime.to_string_lossy().as_ref()).to_string();
     Ok(render(&Manifest { name: &name, runtime, own_workspace: is_stranger_in_a_workspace(&out) })
         + "\n")
-}
-
-/// The real path of a folder that may not exist yet.
-fn absolute(path: &Path) -> std::io::Result<PathBuf> {
-    let path = std::path::absolute(path)?;
-    let existing = path.ancestors().find(|folder| folder.exists()).unwrap_or(&path);
-    Ok(existing.canonicalize()?.join(path.strip_prefix(existing).unwrap_or(Path::new(""))))
 }
 
 /// Cargo refuses a crate that lies in a workspace without being a member, unless it is one itself.

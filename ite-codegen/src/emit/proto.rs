@@ -1,4 +1,4 @@
-//! The `.proto` files that OMG IDL maps to, for tools in other languages.
+//! The `.proto` files that OMG IDL and Rust map to, for tools in other languages.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -10,7 +10,7 @@ use ite_core::graph::components;
 use ite_core::interface::{Enum, EnumId, Field, Kind, Message, MessageId, Origin, Protocol, Shape};
 use rustc_hash::FxHashMap;
 
-use super::HEADER;
+use super::{HEADER, proto_annotations};
 
 /// A type or a service at the top of a package.
 struct Item<'a> {
@@ -30,13 +30,14 @@ struct Writer<'a> {
 
 /// Each file's name and text: as a rule one for each module.
 pub fn files(interface: &Interface) -> Vec<(String, String)> {
-    let is_omg = |origin: Origin| interface[origin.file].omg;
+    let is_mapped = |origin: Origin| interface[origin.file].is_mapped();
     let messages = interface
         .messages
         .iter()
         .enumerate()
-        .filter(|(_, message)| is_omg(message.origin) && !message.reference);
-    let enums = interface.enums.iter().enumerate().filter(|(_, declared)| is_omg(declared.origin));
+        .filter(|(_, message)| is_mapped(message.origin) && !message.reference);
+    let enums =
+        interface.enums.iter().enumerate().filter(|(_, declared)| is_mapped(declared.origin));
     let proto2 = messages
         .clone()
         .any(|(_, message)| meet(message.fields.iter().map(|field| field.name.as_str())))
@@ -56,7 +57,7 @@ pub fn files(interface: &Interface) -> Vec<(String, String)> {
         }
     }
     let (mut items, mut homes) = (Vec::new(), FxHashMap::default());
-    for protocol in interface.protocols.iter().filter(|protocol| is_omg(protocol.origin)) {
+    for protocol in interface.protocols.iter().filter(|protocol| is_mapped(protocol.origin)) {
         items.push(writer.service(protocol));
     }
     for (kind, package, origin) in outermost {
@@ -185,7 +186,10 @@ impl<'a> Writer<'a> {
     fn service(&self, protocol: &'a Protocol) -> Item<'a> {
         let (mut text, mut uses) =
             (format!("{}service {} {{\n", comment(&protocol.doc), protocol.service), Vec::new());
-        for method in protocol.methods.iter().map(|id| &self.interface[*id]) {
+        for (id, method) in protocol.methods.iter().map(|id| (*id, &self.interface[*id])) {
+            let annotations = proto_annotations::of_method(self.interface, protocol, id);
+            let [sends, answers] = [method.client_streams, method.server_streams]
+                .map(|streams| if streams { "stream " } else { "" });
             let [request, reply] = [method.request, method.reply].map(Kind::Message);
             let raises: String = method
                 .operation
@@ -194,7 +198,7 @@ impl<'a> Writer<'a> {
                 .map(|name| format!("// Raises {name}.\n"))
                 .collect();
             let line = format!(
-                "{}{raises}rpc {}({}) returns ({});",
+                "{}{raises}{annotations}rpc {}({sends}{}) returns ({answers}{});",
                 comment(&method.doc),
                 method.name,
                 self.spell(request),
@@ -247,7 +251,7 @@ impl<'a> Writer<'a> {
                 Shape::List { packed } => {
                     ("repeated ", if packed && self.proto2 { " [packed = true]" } else { "" })
                 }
-                _ if field.oneof.is_some() => ("", ""),
+                shape if field.oneof.is_some() || matches!(shape, Shape::Map(_)) => ("", ""),
                 shape
                     if self.proto2
                         || (shape == Shape::Optional && field.kind.message().is_none()) =>
@@ -257,9 +261,13 @@ impl<'a> Writer<'a> {
                 _ => ("", ""),
             };
             format!(
-                "{}{label}{} {} = {}{options};\n",
+                "{}{}{label}{} {} = {}{options};\n",
                 comment(&field.doc),
-                self.spell(field.kind),
+                proto_annotations::of_field(self.interface, message, field),
+                match field.shape {
+                    Shape::Map(key) => format!("map<{}, {}>", key.name(), self.spell(field.kind)),
+                    _ => self.spell(field.kind),
+                },
                 field.name,
                 field.number
             )

@@ -82,6 +82,7 @@ impl<'a> Adapter<'a> {
         let blocks = protocol.blocks.iter().map(|id| &interface[*id]).map(|block| {
             let method = &interface[block.method];
             let view = BlockView {
+                protocol: &protocol.name,
                 name: &block.name,
                 function: &functions[&*block.name],
                 method: &functions[&*method.name],
@@ -94,7 +95,7 @@ impl<'a> Adapter<'a> {
                 reference: block.function().map(|function| ty(function.reference)),
                 body: String::new(),
             };
-            BlockView { body: self.options.template.fill(&view, 2), ..view }
+            BlockView { body: self.options.body(id, &view, 2), ..view }
         });
         render(&ProtocolView {
             name: &protocol.name,

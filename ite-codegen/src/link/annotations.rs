@@ -32,7 +32,11 @@ pub fn add_extras(units: &mut [Unit], extras: &[&Extra], diagnostics: &mut Diagn
         let mut names: Vec<String> = Vec::new();
         for message in &mut file.messages {
             let name = qualify(
-                message.parent.map_or(&file.package.text, |parent| &names[parent]),
+                message
+                    .parent
+                    .map_or(message.package.as_ref().unwrap_or(&file.package.text), |parent| {
+                        &names[parent]
+                    }),
                 &message.site.name.text,
             );
             sites.extend(
@@ -45,7 +49,10 @@ pub fn add_extras(units: &mut [Unit], extras: &[&Extra], diagnostics: &mut Diagn
             names.push(name);
         }
         for service in &mut file.services {
-            let name = qualify(&file.package.text, &service.site.name.text);
+            let name = qualify(
+                service.package.as_ref().unwrap_or(&file.package.text),
+                &service.site.name.text,
+            );
             sites.extend(
                 service
                     .methods
@@ -184,6 +191,15 @@ impl Linker<'_> {
                 if !matches!(field.shape, Shape::List { .. } | Shape::Map(_)) =>
             {
                 limits.default = Some(value(text)?);
+            }
+            Meaning::Convert(name)
+                if !field.is_collection()
+                    && field
+                        .kind
+                        .message()
+                        .is_some_and(|id| self.interface[id].well_known.is_none()) =>
+            {
+                limits.converter = Some(name.clone());
             }
             Meaning::Required => limits.required = true,
             Meaning::Secret => limits.secret = true,

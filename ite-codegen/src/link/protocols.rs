@@ -32,6 +32,7 @@ impl Linker<'_> {
                 name: service.scoped.clone().unwrap_or_else(|| qualify(package, &site.name.text)),
                 package: package.clone(),
                 skipped: service.skipped.clone(),
+                own: service.own,
                 service: site.name.text.clone(),
                 doc: site.doc.clone(),
                 origin: self.origin(unit, &site.name),

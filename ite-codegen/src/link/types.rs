@@ -75,6 +75,7 @@ impl Linker<'_> {
                 doc: site.doc.clone(),
                 origin: self.origin(unit, &site.name),
                 oneofs: oneofs.collect(),
+                reserved: declared.reserved.numbers.clone(),
                 ..Message::default()
             });
         }
@@ -147,6 +148,7 @@ impl Linker<'_> {
             doc: site.doc.clone(),
             origin,
             values,
+            reserved: declared.reserved.numbers.clone(),
         });
     }
 
@@ -214,7 +216,7 @@ impl Linker<'_> {
         let (file, site) = (&self.units[unit].file, &declared.site);
         let kind = self.resolve(unit, scope, &declared.ty)?;
         let (own, inherited) = (declared.features, file.features);
-        let usual = if matches!(file.syntax, Syntax::Proto3 | Syntax::Omg) {
+        let usual = if matches!(file.syntax, Syntax::Proto3 | Syntax::Omg | Syntax::Rust) {
             Presence::Implicit
         } else {
             Presence::Explicit

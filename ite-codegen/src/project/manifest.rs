@@ -74,13 +74,19 @@ pub struct AdapterCrate {
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub fn read(root: PathBuf, profile: Option<&str>) -> Result<Project, Diagnostics> {
+/// A file or a folder that `root` lacks is looked for from `beside`.
+pub fn read(
+    root: PathBuf,
+    beside: Option<&Path>,
+    profile: Option<&str>,
+) -> Result<Project, Diagnostics> {
     let source = files::read_source(&root.join(MANIFEST))?;
     let mut manifest: Manifest = toml::from_str(&source.text).map_err(|error| {
         let message = error.message().trim_end().replace("unknown field", "unknown key");
         source.error(error.span().unwrap_or(0..0), message)
     })?;
-    let mut reader = Reader { source: &source, root: &root, diagnostics: Diagnostics::default() };
+    let mut reader =
+        Reader { source: &source, root: &root, beside, diagnostics: Diagnostics::default() };
     reader.apply_profile(&mut manifest, profile);
     let files = manifest.idl.iter().flat_map(|pattern| reader.expand(pattern)).collect();
     let includes = manifest.include.iter().map(|folder| reader.folder(folder)).collect();
@@ -103,12 +109,18 @@ pub fn read(root: PathBuf, profile: Option<&str>) -> Result<Project, Diagnostics
         .map(|(name, tool)| reader.tool(name, tool, manifest.idl.is_empty()))
         .unzip();
     let diagnostics = reader.diagnostics;
-    diagnostics.or(Project { settings: Settings { root, tools, limits }, idl, adapter, protocols })
+    diagnostics.or(Project {
+        settings: Settings { root, tools, limits, ite: None },
+        idl,
+        adapter,
+        protocols,
+    })
 }
 
 struct Reader<'a> {
     source: &'a Source,
     root: &'a Path,
+    beside: Option<&'a Path>,
     diagnostics: Diagnostics,
 }
 
@@ -167,6 +179,14 @@ impl Reader<'_> {
         let found = glob::glob(&full.to_string_lossy())
             .map(|paths| paths.flatten().filter(|path| path.is_file()).collect::<Vec<_>>());
         match &found {
+            Ok(paths)
+                if paths.is_empty()
+                    && let Some(root) = self.beside =>
+            {
+                // What matches nothing there either is no longer part of the project.
+                return Reader { root, beside: None, diagnostics: Diagnostics::default(), ..*self }
+                    .expand(pattern);
+            }
             Ok(paths) if paths.is_empty() => {
                 self.error(pattern, format!("no file matches {:?}", pattern.get_ref()))
             }
@@ -178,7 +198,11 @@ impl Reader<'_> {
 
     fn folder(&mut self, name: &Text) -> PathBuf {
         let folder = self.root.join(name.get_ref());
-        if !folder.is_dir() {
+        if let Some(root) = self.beside.filter(|_| !folder.is_dir()) {
+            return Some(root.join(name.get_ref()))
+                .filter(|folder| folder.is_dir())
+                .unwrap_or(self.root.to_owned());
+        } else if !folder.is_dir() {
             self.error(name, format!("there is no folder {}", files::display(&folder)));
         }
         folder

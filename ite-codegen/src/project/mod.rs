@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use ite_core::config::{Job, Setting, Settings};
 use ite_core::plan::{Tool, ToolId};
-use ite_core::{Diagnostic, Diagnostics, Interface};
-use ite_lang::TestFile;
+use ite_core::{Diagnostic, Diagnostics, Interface, Suite};
+use ite_lang::{Analysis, TestFile};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::{Idl, files};
@@ -45,7 +45,12 @@ impl Project {
 
     pub fn open(root: &Path, profile: Option<&str>) -> Result<Project, Diagnostics> {
         let root = root.canonicalize().map_err(|error| files::io_error("open", root, &error))?;
-        manifest::read(root, profile)
+        manifest::read(root, None, profile)
+    }
+
+    /// Opens a copy of the project in `beside`, which has the files that the copy lacks.
+    pub fn open_beside(root: &Path, beside: &Path) -> Result<Project, Diagnostics> {
+        manifest::read(files::absolute(root)?, Some(beside), None)
     }
 
     /// The tools that have to be asked for their interfaces, because the project names no IDL.
@@ -127,6 +132,12 @@ impl Project {
 
     /// Each tool with its protocols.
     pub fn tools(&self, interface: &Interface) -> Result<Vec<Tool>, Diagnostics> {
+        let (tools, diagnostics) = self.known_tools(interface);
+        diagnostics.or(tools)
+    }
+
+    /// Each tool with those of its protocols that the interface has, and errors for the others.
+    pub fn known_tools(&self, interface: &Interface) -> (Vec<Tool>, Diagnostics) {
         let mut diagnostics = Diagnostics::default();
         let tools = self.settings.tools.iter().zip(&self.protocols).map(|(tool, names)| {
             let mut protocols = Vec::new();
@@ -146,8 +157,7 @@ impl Project {
             }
             Tool { name: tool.name.text.clone(), protocols }
         });
-        let tools = tools.collect();
-        diagnostics.or(tools)
+        (tools.collect(), diagnostics)
     }
 
     /// Compiles the tests at or below `selection`. With `linked`, they will run through an adapter.
@@ -157,8 +167,39 @@ impl Project {
         selection: &[PathBuf],
         linked: bool,
     ) -> Result<Job, Diagnostics> {
-        let (root, tools) = (&self.settings.root, self.tools(&interface)?);
-        let mut wanted = Vec::new();
+        let (tools, files) = (self.tools(&interface)?, self.test_files(selection)?);
+        let suite = ite_lang::compile(ite_lang::Project { interface, tools, files, linked })?;
+        Ok(Job { suite, settings: self.settings.clone() })
+    }
+
+    pub fn compile_mocks(&self, interface: Interface) -> Result<Suite, Diagnostics> {
+        let (tools, files) = (self.tools(&interface)?, self.test_files(&[])?);
+        ite_lang::compile_mocks(ite_lang::Project { interface, tools, files, linked: false })
+    }
+
+    /// What the tests at or below `selection` use of an interface.
+    pub fn analyse(
+        &self,
+        interface: Interface,
+        tools: Vec<Tool>,
+        selection: &[PathBuf],
+    ) -> Result<Analysis, Diagnostics> {
+        let analysis = ite_lang::analyse(ite_lang::Project {
+            interface,
+            tools,
+            files: self.test_files(selection)?,
+            linked: true,
+        });
+        // A file that does not parse could use anything.
+        if analysis.sources.is_empty() && analysis.errors.has_errors() {
+            Err(analysis.errors)
+        } else {
+            Ok(analysis)
+        }
+    }
+
+    fn test_files(&self, selection: &[PathBuf]) -> Result<Vec<TestFile>, Diagnostic> {
+        let (root, mut wanted) = (&self.settings.root, Vec::new());
         for path in selection {
             let real = locate(path)?;
             wanted.push(if real == root.join(MANIFEST) { root.clone() } else { real });
@@ -173,8 +214,7 @@ impl Project {
                 "{} is no .ite file of the project in {}",
                 files::display(stray),
                 root.display()
-            ))
-            .into());
+            )));
         }
         let read = |path: &PathBuf| {
             let folder =
@@ -187,9 +227,7 @@ impl Project {
                 selected,
             })
         };
-        let files = paths.iter().map(read).collect::<Result<_, Diagnostic>>()?;
-        let suite = ite_lang::compile(ite_lang::Project { interface, tools, files, linked })?;
-        Ok(Job { suite, settings: self.settings.clone() })
+        paths.iter().map(read).collect()
     }
 }
 

@@ -43,6 +43,8 @@ pub type Evaluated<T = Value> = Result<T, Fault>;
 pub trait Host: Sync {
     fn env(&self, name: &str) -> Evaluated;
     fn file(&self, folder: &str, path: &str) -> Evaluated<Bytes>;
+    /// The encoded message of this type that a converter makes of `text`.
+    fn convert(&self, message: &str, name: &str, text: &str) -> Evaluated<Bytes>;
     fn uuid(&self) -> String;
     /// Nanoseconds since 1970.
     fn now(&self) -> i128;
@@ -179,6 +181,14 @@ impl<'a> Scope<'a> {
             Input::Env(name) | Input::Secret(name) => host.env(name),
             Input::File { folder, path } => {
                 host.file(folder, &self.text(&self.eval(path)?)?).map(Value::Bytes)
+            }
+            Input::Converted { message, name, text } => {
+                let bytes = host.convert(
+                    &self.interface[*message].name,
+                    name,
+                    &self.text(&self.eval(text)?)?,
+                )?;
+                Ok(wire::decode(self.interface, *message, &bytes)?)
             }
             Input::Uuid => Ok(host.uuid().into()),
             Input::Now => Ok(Value::Timestamp(host.now())),

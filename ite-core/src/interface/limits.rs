@@ -24,6 +24,12 @@ pub struct Limits {
     pub required: bool,
     pub secret: bool,
     pub hidden: bool,
+    /// The type has no values but its cases, so no reply holds another either.
+    #[serde(default)]
+    pub closed: bool,
+    /// The function of the adapter that makes the value of a string.
+    #[serde(default)]
+    pub converter: Option<String>,
 }
 
 impl Limits {
@@ -37,6 +43,8 @@ impl Limits {
         required: false,
         secret: false,
         hidden: false,
+        closed: false,
+        converter: None,
     };
 }
 
@@ -57,6 +65,18 @@ impl Interface {
                 self.admit_one(field, field.kind, limits, item)
             }),
             _ => self.admit_one(field, field.kind, limits, value),
+        }
+    }
+
+    /// Like `admit`, for a value of another interface, whose messages cannot be looked into.
+    pub fn admit_plainly(&self, field: &Field, value: &Value) -> Result<(), String> {
+        match field.kind {
+            kind if self.scalar(kind).is_some() => self.admit(field, value, true),
+            _ => admit_length(
+                &field.name,
+                field.limits().maxlen.map(|most| (most, field.limits().exact)),
+                value,
+            ),
         }
     }
 

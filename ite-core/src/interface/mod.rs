@@ -45,6 +45,15 @@ pub struct IdlFile {
     pub root: bool,
     #[serde(default)]
     pub omg: bool,
+    #[serde(default)]
+    pub rust: bool,
+}
+
+impl IdlFile {
+    /// Its messages were made from another language, so there is no `.proto` to copy.
+    pub fn is_mapped(&self) -> bool {
+        self.omg || self.rust
+    }
 }
 
 /// Where something is declared.
@@ -69,6 +78,9 @@ pub struct Protocol {
     pub blocks: Vec<BlockId>,
     #[serde(default)]
     pub skipped: Vec<Skipped>,
+    /// Its methods are `#[block]` functions, which run in the adapter.
+    #[serde(default)]
+    pub own: bool,
 }
 
 impl Protocol {
@@ -179,6 +191,15 @@ impl Block {
 }
 
 impl Interface {
+    /// For a macro to put into a program. It is no stored format.
+    pub fn encode(&self) -> Vec<u8> {
+        postcard::to_stdvec(self).unwrap_or_default()
+    }
+
+    pub fn decode(bytes: &[u8]) -> Option<Interface> {
+        postcard::from_bytes(bytes).ok()
+    }
+
     /// A block's parameters: its request's fields, then its reference values.
     pub fn parameters(&self, block: &Block) -> impl Iterator<Item = &Field> {
         let reference = block.function().map(|function| function.reference);

@@ -23,6 +23,8 @@ pub struct Message {
     pub reference: bool,
     /// It holds a secret field, at any depth.
     pub holds_secret: bool,
+    #[serde(default)]
+    pub reserved: Vec<std::ops::RangeInclusive<i64>>,
 }
 
 impl Message {
@@ -205,6 +207,13 @@ impl Scalar {
         }
     }
 
+    /// The full name of the well-known message that wraps it.
+    pub fn wrapper(self) -> String {
+        let name = self.plain().name();
+        let (head, rest) = name.split_at(if name.starts_with('u') { 2 } else { 1 });
+        format!("google.protobuf.{}{rest}Value", head.to_ascii_uppercase())
+    }
+
     /// The values of an integer type.
     pub fn integers(self) -> Option<RangeInclusive<i128>> {
         match self.plain() {
@@ -293,6 +302,8 @@ pub struct Enum {
     pub origin: Origin,
     /// Never empty. The first is the default.
     pub values: Vec<EnumValue>,
+    #[serde(default)]
+    pub reserved: Vec<std::ops::RangeInclusive<i64>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -39,6 +39,7 @@ pub fn from_plain(interface: &Interface, id: MessageId, value: &Value) -> Option
         (WellKnown::Timestamp, Value::Timestamp(n)) => {
             time(n.div_euclid(SECOND), n.rem_euclid(SECOND))
         }
+        (WellKnown::Empty, Value::Null) => Vec::new(),
         (WellKnown::Value, Value::Null) => vec![(NULL, Value::Int(0))],
         (WellKnown::Value, Value::Str(_)) => vec![(STRING, value.clone())],
         (WellKnown::Value, Value::Bool(_)) => vec![(BOOL, value.clone())],

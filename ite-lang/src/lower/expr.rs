@@ -153,7 +153,7 @@ impl<'a> Lower<'a> {
                     error.label(format!("write `{short}.{name}`, or rename the variable")),
                 );
             }
-            return literal(Value::Enum(id, number), Type::Enum(id));
+            return self.enum_literal(id, number, Name { text: name, span });
         }
         match name {
             "true" | "false" => literal(Value::Bool(name == "true"), Type::Bool),
@@ -180,9 +180,7 @@ impl<'a> Lower<'a> {
         match (hint, self.names.enum_values(self.interface, name.text)) {
             (Some(Type::Enum(id)), _) => self.enum_value(*id, name),
             (Some(Type::Unknown), [_, ..]) => Typed::unknown(name.span),
-            (None, &[(id, number)]) => {
-                Typed::new(Value::Enum(id, number), Type::Enum(id), name.span)
-            }
+            (None, &[(id, number)]) => self.enum_literal(id, number, name),
             (None, &[(id, _), ..]) => {
                 let error = self.diagnostic(
                     name.span,
@@ -219,10 +217,15 @@ impl<'a> Lower<'a> {
         self.report(error)
     }
 
+    fn enum_literal(&mut self, id: EnumId, number: i32, name: Name) -> Typed {
+        self.note_use(name.span, || ite_core::usage::Used::EnumValue(id, name.text.to_owned()));
+        Typed::new(Value::Enum(id, number), Type::Enum(id), name.span)
+    }
+
     fn enum_value(&mut self, id: EnumId, name: Name) -> Typed {
         let declared = &self.interface[id];
         if let Some(number) = declared.number_of(name.text) {
-            return Typed::new(Value::Enum(id, number), Type::Enum(id), name.span);
+            return self.enum_literal(id, number, name);
         }
         let error = self.diagnostic(
             name.span,

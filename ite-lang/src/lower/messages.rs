@@ -1,9 +1,10 @@
 //! Message literals, and the arguments of blocks, which are a message's fields.
 
 use ite_core::diagnostic::quoted_list;
-use ite_core::expr::{Expr, FieldValue};
+use ite_core::expr::{Expr, FieldValue, Input};
 use ite_core::interface::{Field, MessageId, Origin};
 use ite_core::plan::Payload;
+use ite_core::usage::Used;
 use ite_core::{Span, Value};
 
 use super::{Ast, Lower, Typed};
@@ -36,7 +37,9 @@ impl<'a> Lower<'a> {
     pub(super) fn field_named(&mut self, id: MessageId, name: Name) -> Option<(u32, &'a Field)> {
         let message = &self.interface[id];
         let field = message.field_named(name.text);
-        if field.is_none() {
+        if let Some((index, _)) = field {
+            self.note_use(name.span, || Used::Field(id, index));
+        } else {
             let error = self.diagnostic(
                 name.span,
                 format!("`{}` has no field `{}`", message.short_name(), name.text),
@@ -92,6 +95,9 @@ impl<'a> Lower<'a> {
                 .find_map(|(part, message)| Some((part, message.field_named(name.text)?.0)))
             {
                 Some((part, index)) => {
+                    self.note_use(name.span, || {
+                        Used::Field(reference.filter(|_| part == 1).unwrap_or(request), index)
+                    });
                     given[part].push(Given { index, name, value: &argument.value })
                 }
                 None => {
@@ -138,6 +144,9 @@ impl<'a> Lower<'a> {
             }
         }
         if !self.comparing {
+            self.note_use(owner.span, || {
+                Used::Message(id, given.iter().map(|given| given.index).collect())
+            });
             let left_out =
                 || (0..).zip(&message.fields).filter(|(index, _)| !named[*index as usize]);
             let missing: Vec<_> =
@@ -192,7 +201,16 @@ impl<'a> Lower<'a> {
 
     fn field_value(&mut self, message: MessageId, index: u32, ast: Ast<'a>) -> Typed {
         let field = &self.interface[message].fields[index as usize];
-        let value = self.value(ast, &Type::of_field(self.interface, field));
+        let value = match (&field.limits().converter, field.kind.message()) {
+            (Some(name), Some(id)) if !matches!(ast.kind, ExprKind::Braces(_)) => {
+                self.converted(ast, field, id, name)
+            }
+            _ => self.value(ast, &Type::of_field(self.interface, field)),
+        };
+        if let Some(literal) = value.expr.literal().filter(|_| !value.unchecked && !self.comparing)
+        {
+            self.note_use(value.origin, || Used::Literal(message, index, literal.clone()));
+        }
         // A message that is written out here has had its own fields checked.
         let holds_more = field.kind.message().is_some()
             && !matches!(ast.kind, ExprKind::Braces(_) if !field.is_collection());
@@ -204,6 +222,28 @@ impl<'a> Lower<'a> {
             _ => value.expr,
         };
         Typed { expr, ..value }
+    }
+
+    /// A message, or a string that the field's converter makes one of.
+    fn converted(&mut self, ast: Ast<'a>, field: &Field, message: MessageId, name: &str) -> Typed {
+        let ty = Type::Message(message);
+        let text = self.expr(ast, Some(&ty));
+        if text.ty != Type::String {
+            return self.coerce(text, &ty, ast.span);
+        }
+        let literal = text.expr.literal().cloned();
+        let input = Expr::Input(Input::Converted {
+            message,
+            name: name.to_owned(),
+            text: Box::new(text.expr),
+        });
+        if let Some(literal) = literal {
+            if field.limits().secret || self.interface[message].holds_secret {
+                self.secrets.note(&literal, text.origin, self.source(text.origin));
+            }
+            self.needs.inputs.extend((!self.dead).then(|| (input.clone(), text.origin)));
+        }
+        Typed { expr: input, ty, ..text }
     }
 
     /// Checks a literal against a field now, and notes it if it is a secret.

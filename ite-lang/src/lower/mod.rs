@@ -11,6 +11,7 @@ mod expr;
 mod graph;
 mod macros;
 mod messages;
+mod mocks;
 mod names;
 mod operators;
 mod patterns;
@@ -23,6 +24,7 @@ mod variables;
 use ite_core::eval::Scope;
 use ite_core::expr::Expr;
 use ite_core::plan::{Needs, Tool};
+use ite_core::usage::{Usage, Used};
 use ite_core::{Diagnostic, Diagnostics, Interface, Source, Span, Suite, Value};
 
 use crate::syntax::{self, SyntaxTree, ast};
@@ -58,6 +60,36 @@ pub struct TestFile {
 
 /// Compiles the tests of the selected files, or reports every error in them.
 pub fn compile(project: Project) -> Result<Suite, Diagnostics> {
+    let (suite, diagnostics, _) = lower(project, Goal::Tests);
+    diagnostics.or(suite)
+}
+
+/// Compiles the `mock` declarations of the selected files, and none of their tests.
+pub fn compile_mocks(project: Project) -> Result<Suite, Diagnostics> {
+    let (suite, diagnostics, _) = lower(project, Goal::Mocks);
+    diagnostics.or(suite)
+}
+
+/// What tests use of an interface, whether or not they compile.
+pub struct Analysis {
+    pub sources: Vec<Source>,
+    pub usages: Vec<Usage>,
+    pub errors: Diagnostics,
+}
+
+pub fn analyse(project: Project) -> Analysis {
+    let (suite, errors, usages) = lower(project, Goal::Usages);
+    Analysis { sources: suite.sources, usages, errors }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Goal {
+    Tests,
+    Mocks,
+    Usages,
+}
+
+fn lower(project: Project, goal: Goal) -> (Suite, Diagnostics, Vec<Usage>) {
     // Only an editor has a use for the tokens.
     let trees = (0..).zip(&project.files).map(|(index, file)| SyntaxTree {
         tokens: Vec::new(),
@@ -68,7 +100,7 @@ pub fn compile(project: Project) -> Result<Suite, Diagnostics> {
         trees.iter().flat_map(|tree| &tree.errors).cloned().collect();
     // What is left of a broken file would give errors that are not real.
     if diagnostics.has_errors() {
-        return diagnostics.or(Suite::default());
+        return (Suite::default(), diagnostics, Vec::new());
     }
     let items = || trees.iter().flat_map(|tree| &tree.items);
     let mut lower = Lower {
@@ -89,15 +121,26 @@ pub fn compile(project: Project) -> Result<Suite, Diagnostics> {
         variables: Variables::default(),
         frame: Frame::default(),
         unfolded: Default::default(),
+        usages: (goal == Goal::Usages).then(Vec::new),
     };
-    let mut plans = Vec::new();
-    for (tree, _) in trees.iter().zip(&project.files).filter(|(_, file)| file.selected) {
-        lower.file(&tree.items, &mut plans);
+    let (mut plans, mut mocks) = (Vec::new(), Vec::new());
+    let selected = || {
+        trees
+            .iter()
+            .zip(&project.files)
+            .filter(|(_, file)| file.selected)
+            .map(|(tree, _)| &tree.items)
+    };
+    for item in selected().flatten() {
+        if let ast::Item::Mock(mock) = item {
+            lower.mock(mock, &mut mocks);
+        }
     }
-    for (tree, _) in trees.iter().zip(&project.files).filter(|(_, file)| file.selected) {
-        lower.unused(&tree.items);
+    if goal != Goal::Mocks {
+        selected().for_each(|items| lower.file(items, &mut plans));
+        selected().for_each(|items| lower.unused(items));
     }
-    let Lower { diagnostics, constants, secrets, .. } = lower;
+    let Lower { diagnostics, constants, secrets, usages, .. } = lower;
     let constants = constants.into_values();
     drop(trees);
 
@@ -105,8 +148,8 @@ pub fn compile(project: Project) -> Result<Suite, Diagnostics> {
     let mut sources: Vec<Source> = files.into_iter().map(|file| file.source).collect();
     let mut diagnostics: Vec<Diagnostic> = diagnostics.into_iter().collect();
     let secrets = secrets.mask(&mut sources, &mut diagnostics);
-    let diagnostics: Diagnostics = diagnostics.into_iter().collect();
-    diagnostics.or(Suite { interface, sources, tools, constants, plans, secrets })
+    let suite = Suite { interface, sources, tools, constants, plans, secrets, mocks };
+    (suite, diagnostics.into_iter().collect(), usages.unwrap_or_default())
 }
 
 struct Lower<'a> {
@@ -133,6 +176,8 @@ struct Lower<'a> {
     frame: Frame<'a>,
     /// The macros that some test calls.
     unfolded: rustc_hash::FxHashSet<&'a str>,
+    /// Only gathered where they are asked for.
+    usages: Option<Vec<Usage>>,
 }
 
 /// A checked expression.
@@ -187,6 +232,16 @@ impl<'a> Lower<'a> {
             self.exhausted = self.diagnostics.is_full();
         }
         Typed::unknown(Span::default())
+    }
+
+    /// Notes that the text at `span` names a part of the interface.
+    fn note_use(&mut self, span: Span, item: impl FnOnce() -> Used) {
+        if let Some(usages) = self.usages.as_mut().filter(|_| !self.quiet) {
+            let mut calls: Vec<Span> = self.graph.open_calls().map(|call| call.span).collect();
+            calls.reverse();
+            let test = Some(self.graph.plan.name.clone()).filter(|name| !name.is_empty());
+            usages.push(Usage { item: item(), span, test, calls });
+        }
     }
 
     fn error(&mut self, span: Span, message: impl Into<String>) -> Typed {

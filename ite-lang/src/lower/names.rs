@@ -45,7 +45,7 @@ impl<'a> Names<'a> {
         let source = |span: Span| &project.files[span.file as usize].source;
         for item in items {
             let (name, earlier, taken) = match item {
-                Item::Test(_) => continue,
+                Item::Test(_) | Item::Mock(_) => continue,
                 Item::Macro(definition) => {
                     let name = definition.name;
                     let earlier = names.macros.insert(name.text, Signature::of(definition).into());

@@ -7,6 +7,7 @@ use ite_core::event::STATUS_NAMES;
 use ite_core::expr::{Binary, Expr, Relation};
 use ite_core::interface::{Field, MessageId, Method, WellKnown, omg};
 use ite_core::pattern::{Pattern, Search};
+use ite_core::usage::Used;
 use ite_core::{Span, Value};
 
 use super::{Ast, Lower, Typed};
@@ -77,6 +78,7 @@ impl<'a> Lower<'a> {
         if let Type::Message(id) = base.ty
             && let Some((index, _)) = self.interface[id].field_named(name.text)
         {
+            self.note_use(name.span, || Used::Field(id, index));
             let subject = self.field_subject(id, index);
             return (
                 Typed::new(Expr::Observe(Box::new(base.expr), index), subject.ty.clone(), ast.span),
@@ -194,12 +196,12 @@ impl<'a> Lower<'a> {
     ) -> Pattern {
         let value = self.comparand(relation, ty, ast, relation.is_order());
         if let Some((message, field)) = subject.field.filter(|_| !relation.is_order()) {
-            self.admits(message, field, &value, false);
+            self.admits(message, field, &value, field.limits().closed && !value.unchecked);
         }
         Pattern::Compare(relation, value.expr)
     }
 
-    fn error_pattern(
+    pub(super) fn error_pattern(
         &mut self,
         code: Name,
         message: Option<Ast<'a>>,
@@ -358,7 +360,7 @@ impl<'a> Lower<'a> {
         Pattern::Map { entries: entries.collect(), open: true }
     }
 
-    fn message_pattern(
+    pub(super) fn message_pattern(
         &mut self,
         id: MessageId,
         entries: impl Iterator<Item = &'a Entry<'a>>,

@@ -235,6 +235,7 @@ impl<'a> Lower<'a> {
         };
         let interface = self.interface;
         let (block, method) = (&interface[id], &interface[interface[id].method]);
+        self.note_use(name.span, || ite_core::usage::Used::Block(id));
         if block.needs_comparison() && !self.project.linked {
             let error = self.diagnostic(
                 name.span,

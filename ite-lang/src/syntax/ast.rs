@@ -14,6 +14,22 @@ pub enum Item<'s> {
     Test(Test<'s>),
     Macro(Macro<'s>),
     Const(Const<'s>),
+    Mock(Mock<'s>),
+}
+
+#[derive(Debug)]
+pub struct Mock<'s> {
+    pub tool: Name<'s>,
+    pub rules: Vec<MockRule<'s>>,
+}
+
+/// `Method(field: PATTERN) => ANSWER then ANSWER`
+#[derive(Debug)]
+pub struct MockRule<'s> {
+    pub method: Vec<Name<'s>>,
+    pub patterns: Vec<Entry<'s>>,
+    /// Each answer, with the message of an error.
+    pub turns: Vec<(Expr<'s>, Option<Expr<'s>>)>,
 }
 
 #[derive(Debug)]

@@ -139,7 +139,7 @@ impl<'s> Parser<'s> {
         Ok(self.node(first.span, kind))
     }
 
-    fn entry(&mut self) -> Parsed<Entry<'s>> {
+    pub fn entry(&mut self) -> Parsed<Entry<'s>> {
         let first = self.expr()?;
         if self.eat(":") {
             Ok(Entry { key: Some(first), value: self.expr()? })

@@ -1,6 +1,8 @@
-//! Tests, macros and constants.
+//! Tests, macros, constants and mocks.
 
-use super::ast::{Const, Item, Macro, Name, Parameter, Test, TypeName, dotted};
+use super::ast::{
+    Const, ExprKind, Item, Macro, Mock, MockRule, Name, Parameter, Test, TypeName, dotted,
+};
 use super::lexer::TokenKind;
 use super::parser::{Parsed, Parser};
 
@@ -39,10 +41,12 @@ impl<'s> Parser<'s> {
             let value = self.expr()?;
             self.end_statement()?;
             Ok(Item::Const(Const { name, ty, value }))
+        } else if self.eat("mock") {
+            self.mock().map(Item::Mock)
         } else if matches!(self.peek().text, "rule" | "pattern" | "setup" | "teardown") {
             self.unavailable(self.peek())
         } else {
-            self.expected("`test`, `macro` or `const`")
+            self.expected("`test`, `macro`, `const` or `mock`")
         }
     }
 
@@ -92,6 +96,36 @@ impl<'s> Parser<'s> {
             }
             *part = Some(self.body()?);
         }
+    }
+
+    fn mock(&mut self) -> Parsed<Mock<'s>> {
+        let mut mock = Mock { tool: self.name("a tool")?, rules: Vec::new() };
+        self.expect("{")?;
+        while !self.eat("}") {
+            if !self.eat(";") {
+                mock.rules.push(self.mock_rule()?);
+            }
+        }
+        Ok(mock)
+    }
+
+    fn mock_rule(&mut self) -> Parsed<MockRule<'s>> {
+        let mut method = vec![self.name("a method or `}`")?];
+        while self.eat(".") {
+            method.push(self.name("a method")?);
+        }
+        self.expect("(")?;
+        let mut rule =
+            MockRule { method, patterns: self.separated(")", Self::entry)?, turns: Vec::new() };
+        self.expect("=>")?;
+        while rule.turns.is_empty() || self.eat("then") {
+            let answer = self.expr()?;
+            let has_message = matches!(answer.kind, ExprKind::Error(..))
+                && self.continues()
+                && self.peek().kind == TokenKind::String;
+            rule.turns.push((answer, has_message.then(|| self.string()).transpose()?));
+        }
+        self.end_statement().map(|()| rule)
     }
 
     fn parameter(&mut self) -> Parsed<Parameter<'s>> {

@@ -240,7 +240,7 @@ impl<'s> Parser<'s> {
         first.starts_line
             && match first.text {
                 "test" | "rule" => second.kind == TokenKind::String,
-                "macro" | "const" | "pattern" => second.kind == TokenKind::Word,
+                "macro" | "const" | "mock" | "pattern" => second.kind == TokenKind::Word,
                 _ => false,
             }
     }

@@ -6,14 +6,17 @@ use std::time::{Instant, SystemTime};
 use bytes::Bytes;
 use ite_core::eval::{Evaluated, Host, MAX_LENGTH};
 
+use crate::block::Converters;
+
 pub struct System {
     root: PathBuf,
     start: Instant,
+    pub(crate) converters: Converters,
 }
 
 impl System {
     pub fn new(root: PathBuf) -> System {
-        System { root, start: Instant::now() }
+        System { root, start: Instant::now(), converters: Converters::new() }
     }
 }
 
@@ -43,6 +46,15 @@ impl Host for System {
         Ok(content
             .map_err(|error| format!("cannot read {}: {}", path.display(), crate::cause(&error)))?
             .into())
+    }
+
+    fn convert(&self, message: &str, name: &str, text: &str) -> Evaluated<Bytes> {
+        let converter = self.converters.get(&(message.to_owned(), name.to_owned())).ok_or_else(|| {
+            format!("the converter `{name}` has to come from an adapter: implement the `Converters` beside `{message}`, and hand it to `convert_with`")
+        })?;
+        let converted = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| converter(text)));
+        let converted = converted.unwrap_or_else(|_| Err("it panicked".to_owned()));
+        Ok(converted.map_err(|cause| format!("the converter `{name}` refuses this: {cause}"))?)
     }
 
     fn uuid(&self) -> String {

@@ -22,7 +22,7 @@ use crate::interrupt::Interrupt;
 use crate::report::Recorder;
 use crate::secrets::Secrets;
 use crate::tools::Tools;
-use host::System;
+pub use host::System;
 pub(crate) use host::environment;
 use machine::Machine;
 use watchdog::Watchdog;
@@ -72,7 +72,9 @@ impl Runner {
     ) -> Result<Runner, Diagnostics> {
         let (suite, mut secrets) = (&job.suite, Secrets::default());
         suite.secrets.iter().for_each(|secret| secrets.add(secret));
-        let system = System::new(job.settings.root.clone());
+        let mut system = System::new(job.settings.root.clone());
+        system.converters =
+            bindings.map(|bindings| bindings.converters.clone()).unwrap_or_default();
         let blocks = vec![None; suite.interface.blocks.len()];
         let mut context =
             Context { job: job.clone(), blocks, constants: Vec::new(), system, interrupt };
@@ -166,6 +168,10 @@ impl Context {
             let found = match bindings {
                 _ if bound.is_some() => continue,
                 Some(bindings) => bindings.find(&suite.interface, block),
+                None if suite.interface[block.protocol].own => Err((
+                    format!("`{}` is written in Rust, so it needs an adapter", block.name),
+                    "run `ite gen --out adapter`, and put `adapter = \"adapter\"` in ite.toml",
+                )),
                 None if block.needs_comparison() => Bindings::new().find(&suite.interface, block),
                 None => Ok(block::described as Block),
             };

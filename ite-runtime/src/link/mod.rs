@@ -5,6 +5,7 @@ mod eager;
 mod grpc;
 
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -76,6 +77,29 @@ pub(crate) fn set_metadata(
         .try_insert(name, value.map_err(|error| error.to_string())?)
         .map(drop)
         .map_err(|error| error.to_string())
+}
+
+/// Leads the calls of some protocols elsewhere than to the tool.
+pub(crate) struct Routed {
+    pub protocols: Vec<(String, Arc<dyn Link>)>,
+    pub tool: Arc<dyn Link>,
+}
+
+impl Routed {
+    fn link(&self, call: Call) -> &dyn Link {
+        let own = self.protocols.iter().find(|(name, _)| call.path.split('/').nth(1) == Some(name));
+        &**own.map_or(&self.tool, |(_, link)| link)
+    }
+}
+
+impl Link for Routed {
+    fn call<'a>(&'a self, call: Call<'a>, request: Bytes) -> LinkFuture<'a, Bytes> {
+        self.link(call).call(call, request)
+    }
+
+    fn open<'a>(&'a self, call: Call<'a>) -> LinkFuture<'a, (Box<dyn Sender>, Box<dyn Receiver>)> {
+        self.link(call).open(call)
+    }
 }
 
 /// Stands for a tool that could not be started.

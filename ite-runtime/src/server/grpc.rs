@@ -19,13 +19,25 @@ use crate::link::MAX_MESSAGE;
 impl Service {
     /// Serves at `host:port` until the process ends. A bare port means loopback.
     pub fn run(self, address: &str) -> io::Result<()> {
+        self.run_and_tell(address, drop)
+    }
+
+    /// Like `run`, and calls `listening` with the address once it is bound.
+    pub fn run_and_tell(
+        self,
+        address: &str,
+        listening: impl FnOnce(std::net::SocketAddr),
+    ) -> io::Result<()> {
         let address = if address.parse::<u16>().is_ok() {
             format!("127.0.0.1:{address}")
         } else {
             address.to_owned()
         };
-        tokio::runtime::Runtime::new()?
-            .block_on(async { self.serve(tokio::net::TcpListener::bind(address).await?).await })
+        tokio::runtime::Runtime::new()?.block_on(async {
+            let listener = tokio::net::TcpListener::bind(address).await?;
+            listening(listener.local_addr()?);
+            self.serve(listener).await
+        })
     }
 
     /// Serves on a listener, in the caller's tokio runtime.

@@ -3,8 +3,10 @@
 //! Generated code turns an implementation of a protocol's `Tool` into a [`Service`]. That serves
 //! over gRPC, and it is also a link, so the same tool can run inside the test's own process.
 
+mod dynamic;
 mod grpc;
 mod local;
+mod plain;
 
 use std::collections::HashMap;
 use std::pin::Pin;
@@ -14,6 +16,12 @@ use bytes::Bytes;
 use prost::Message;
 use tokio_stream::StreamExt;
 
+#[doc(hidden)]
+pub use dynamic::{Call, Embedded, Replies, status_of};
+#[doc(hidden)]
+pub use ite_core::{Interface, Value};
+#[doc(hidden)]
+pub use plain::{Read, Wire, case, field, message};
 pub use tokio_stream;
 pub use tonic::metadata::MetadataMap;
 pub use tonic::{Code, Status};
@@ -46,7 +54,7 @@ pub fn metadata() -> MetadataMap {
 /// The methods of one or more protocols, with the code that answers them.
 #[derive(Clone, Default)]
 pub struct Service {
-    handlers: HashMap<&'static str, Handler>,
+    handlers: HashMap<String, Handler>,
 }
 
 fn decode<Q: Message + Default>(bytes: Bytes) -> Result<Q, Status> {
@@ -57,7 +65,30 @@ fn encode<R: Message>(reply: R) -> Bytes {
     reply.encode_to_vec().into()
 }
 
+async fn only_request<Q>(requests: &mut Streaming<Q>) -> Result<Q, Status> {
+    requests.next().await.ok_or_else(|| Status::internal("the call has no request"))?
+}
+
+/// A stream of these messages.
+pub fn stream_of<T: Send + 'static>(
+    messages: impl IntoIterator<Item = T, IntoIter: Send + 'static>,
+) -> Streaming<T> {
+    Box::pin(tokio_stream::iter(messages.into_iter().map(Ok)))
+}
+
 impl Service {
+    /// The same methods, as those of another protocol.
+    pub(crate) fn as_protocol(&self, name: &str) -> Service {
+        let moved = |path: &str| format!("/{name}/{}", path.rsplit('/').next().unwrap_or(path));
+        Service {
+            handlers: self
+                .handlers
+                .iter()
+                .map(|(path, handler)| (moved(path), handler.clone()))
+                .collect(),
+        }
+    }
+
     /// Adds the protocols of `other`.
     pub fn and(mut self, other: Service) -> Service {
         self.handlers.extend(other.handlers);
@@ -89,7 +120,7 @@ impl Service {
             let reply = decode(request).map(|request| answer(tool.clone(), request));
             Box::pin(async move { reply?.await.map(encode) })
         };
-        self.handlers.insert(path, Handler::Unary(Arc::new(handler)));
+        self.handlers.insert(path.to_owned(), Handler::Unary(Arc::new(handler)));
         self
     }
 
@@ -109,7 +140,7 @@ impl Service {
                 Ok(Box::pin(replies.await?.map(|reply| reply.map(encode))) as Streaming<Bytes>)
             })
         };
-        self.handlers.insert(path, Handler::Stream(Arc::new(handler)));
+        self.handlers.insert(path.to_owned(), Handler::Stream(Arc::new(handler)));
         self
     }
 
@@ -129,16 +160,7 @@ impl Service {
         let tool = tool.clone();
         self.stream(path, move |mut requests: Streaming<Q>| {
             let tool = tool.clone();
-            async move {
-                answer(
-                    tool,
-                    requests
-                        .next()
-                        .await
-                        .ok_or_else(|| Status::internal("the call has no request"))??,
-                )
-                .await
-            }
+            async move { answer(tool, only_request(&mut requests).await?).await }
         })
     }
 

@@ -14,7 +14,7 @@ use ite_core::{Diagnostics, Verdict};
 
 use crate::block::Bindings;
 use crate::channel::Channel;
-use crate::link::{Address, Broken, GrpcLink};
+use crate::link::{Address, Broken, GrpcLink, Link, Routed};
 use crate::secrets::Secrets;
 use lock::AddressLock;
 use process::{Launch, Process};
@@ -24,6 +24,8 @@ struct Tool {
     /// Where `ite.toml` describes it.
     place: String,
     channel: Channel,
+    /// Its protocols that run in this process.
+    provided: Vec<(String, Arc<dyn Link>)>,
     address: Option<Address>,
     launch: Option<Launch>,
     /// The tools whose addresses its settings use.
@@ -174,6 +176,7 @@ impl Tool {
             name,
             place,
             channel,
+            provided: Vec::new(),
             address: None,
             launch: None,
             needs: Vec::new(),
@@ -181,6 +184,13 @@ impl Tool {
             process: RefCell::new(None),
             broken: None,
         }
+    }
+
+    fn reach_through(&mut self, mut link: Arc<dyn Link>) {
+        if !self.provided.is_empty() {
+            link = Arc::new(Routed { protocols: self.provided.clone(), tool: link });
+        }
+        self.channel = self.channel.with_link(link);
     }
 
     fn finding(&self, what: String, output: Option<String>) -> Finding {
@@ -213,7 +223,7 @@ impl Tool {
             }
         }
         if let Some(address) = &self.address {
-            self.channel = self.channel.with_link(Arc::new(GrpcLink::new(address.clone())));
+            self.reach_through(Arc::new(GrpcLink::new(address.clone())));
         }
         Ok(())
     }

@@ -45,7 +45,19 @@ pub fn resolve(
             listener: None,
             folder: None,
         };
-        let tool = filler.tool(used.contains(&ToolId::new(at)), bindings)?;
+        let protocols = job
+            .suite
+            .tools
+            .get(at)
+            .into_iter()
+            .flat_map(|tool| &tool.protocols)
+            .map(|id| &job.suite.interface[*id]);
+        let (own, others): (Vec<_>, Vec<_>) = protocols.partition(|protocol| protocol.own);
+        let is_called = used.contains(&ToolId::new(at)) && (own.is_empty() || !others.is_empty());
+        let provided = own
+            .iter()
+            .filter_map(|own| Some((own.name.clone(), bindings?.provided.get(&own.name)?.clone())));
+        let tool = filler.tool(is_called, bindings, provided.collect())?;
         listeners.push(filler.listener);
         tools[at] = Some(Tool { needs: needs[at].clone(), ..tool });
         order.push(at);
@@ -84,7 +96,12 @@ fn split_at_close(text: &str) -> Option<(&str, &str)> {
 }
 
 impl Filler<'_> {
-    fn tool(&mut self, is_called: bool, bindings: Option<&Bindings>) -> Result<Tool, Diagnostic> {
+    fn tool(
+        &mut self,
+        is_called: bool,
+        bindings: Option<&Bindings>,
+        provided: Vec<(String, Arc<dyn Link>)>,
+    ) -> Result<Tool, Diagnostic> {
         let (settings, root) = (self.settings, &self.job.settings.root);
         let command = settings
             .command
@@ -123,14 +140,18 @@ impl Filler<'_> {
             }
             _ => Arc::new(Broken(format!("the tool `{}` did not start", settings.name.text))),
         };
-        let mut channel = Channel::new(link);
+        let mut channel = Channel::new(link.clone());
         for (key, value) in &settings.metadata {
             channel = channel
                 .with_metadata(key, self.fill(value, true)?)
                 .map_err(|cause| value.error(cause))?;
         }
         let launch = command.split_first().map(|(program, arguments)| Launch {
-            program: if program.contains('/') { root.join(program) } else { program.into() },
+            program: match &self.job.settings.ite {
+                Some(own) if program == "ite" => own.clone(),
+                _ if program.contains('/') => root.join(program),
+                _ => program.into(),
+            },
             arguments: arguments.to_vec(),
             env,
             cwd,
@@ -141,7 +162,9 @@ impl Filler<'_> {
                 .is_some_and(|a| !a.text.contains("{port}") && !a.text.contains("{tmp}")),
             _folder: self.folder.take(),
         });
-        Ok(Tool { address, launch, ..Tool::new(settings, channel) })
+        let mut tool = Tool { address, launch, provided, ..Tool::new(settings, channel) };
+        tool.reach_through(link);
+        Ok(tool)
     }
 
     /// With `secret`, whatever comes from the environment is one.

@@ -37,11 +37,12 @@ pub fn run() -> Outcome {
     let files: Vec<String> = listed(&cos, "COS", "idl")?.into_iter().filter(accepted).collect();
     let omniidl = Entrant {
         prepare: clear,
-        ..entrant(
-            "omniidl",
-            "omniidl",
-            &format!("-bcxx -Wba -C{out} -I. -ICOS {}", files.join(" ")),
-        )
+        // Its C++ back end takes one file at a time.
+        ..entrant("omniidl", "sh", &files.join(" ")).behind(&[
+            "sh",
+            "-ec",
+            &format!("for file; do omniidl -bcxx -Wba -C{out} -I. -ICOS $file; done"),
+        ])
     };
     compare(
         &format!("{} COS files to stubs", files.len()),

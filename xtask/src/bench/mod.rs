@@ -1,5 +1,6 @@
 //! Benchmarks. Times drift between runs, so each is taken in turns with its peers and shown as a ratio.
 
+mod building;
 mod generating;
 mod running;
 
@@ -10,7 +11,11 @@ use std::time::Instant;
 use crate::{Outcome, cargo, peers, target};
 
 pub fn run(groups: &[String]) -> Outcome {
-    let all = [("generating", generating::run as fn() -> Outcome), ("running", running::run)];
+    let all = [
+        ("generating", generating::run as fn() -> Outcome),
+        ("building", building::run),
+        ("running", running::run),
+    ];
     if let Some(unknown) = groups.iter().find(|group| all.iter().all(|(name, _)| name != group)) {
         return Err(format!(
             "there is no group `{unknown}`: there are {:?}",

@@ -1,7 +1,7 @@
 //! Interfaces as services.
 
 use ite_core::interface::omg::{Operation, Type};
-use ite_core::interface::{FileId, Origin, Scalar, Skipped};
+use ite_core::interface::{FileId, Origin, Skipped};
 
 use super::Mapper;
 use super::fields::scalar;
@@ -9,18 +9,6 @@ use crate::annotation::{Annotation, Meaning, Target};
 use crate::decl::{Method, Name, Service, Site};
 use crate::omg::model::{Entity, Id, What};
 use crate::omg::scopes::Path;
-
-const WRAPPERS: [(Scalar, &str); 9] = [
-    (Scalar::Bool, "Bool"),
-    (Scalar::Bytes, "Bytes"),
-    (Scalar::Double, "Double"),
-    (Scalar::Float, "Float"),
-    (Scalar::Int32, "Int32"),
-    (Scalar::Int64, "Int64"),
-    (Scalar::String, "String"),
-    (Scalar::Uint32, "UInt32"),
-    (Scalar::Uint64, "UInt64"),
-];
 
 /// An operation, or one side of an attribute.
 struct Call<'a> {
@@ -204,10 +192,7 @@ impl<'a> Mapper<'a> {
     fn as_message(&mut self, ty: &Type) -> Option<String> {
         if let Some((scalar, _)) = scalar(self, ty) {
             self.import("google/protobuf/wrappers.proto");
-            return WRAPPERS
-                .iter()
-                .find(|(wrapped, _)| *wrapped == scalar)
-                .map(|(_, name)| format!(".google.protobuf.{name}Value"));
+            return Some(format!(".{}", scalar.wrapper()));
         }
         let is_enum = matches!(self.model.actual(ty), Type::Named(name) if self.model.named(name)?.what == What::Enum);
         self.single(ty).filter(|_| !is_enum).map(|(name, _)| name)

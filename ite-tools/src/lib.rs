@@ -1,0 +1,3 @@
+//! Ready tools.
+
+pub mod mock;
