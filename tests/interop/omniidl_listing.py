@@ -1,4 +1,4 @@
-"""A back end for omniidl: one line for each interface of the file, in the form that a test expects."""
+"""A back end for omniidl: one line for each interface, in the form that a test expects."""
 
 from collections.abc import Iterator
 from typing import Any
