@@ -161,8 +161,12 @@ impl Findings {
         }
         out = printable(&out);
         self.errors.iter().for_each(|error| out.extend(["\n", &error.render(false), "\n"]));
-        let steps =
-            self.changes.iter().map(|change| change.steps.len()).sum::<usize>() + self.errors.len();
+        let places = self
+            .changes
+            .iter()
+            .flat_map(|change| &change.steps)
+            .map(|step| (step.span.file, self.place(step.span).line));
+        let steps = places.collect::<std::collections::BTreeSet<_>>().len() + self.errors.len();
         let fixable =
             self.changes.iter().any(|change| change.fix.is_some() && !change.steps.is_empty());
         let gap = if out.is_empty() { "" } else { "\n" };

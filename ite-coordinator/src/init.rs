@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ite_codegen::emit::starter::{self, Start};
-use ite_codegen::project::MANIFEST;
+use ite_codegen::project::{MANIFEST, SNAPSHOT};
 use ite_codegen::{Idl, files};
 use ite_core::Diagnostic;
 
@@ -61,7 +61,10 @@ pub fn init(arguments: &Arguments) -> Outcome {
         });
         made
     };
-    refuse_existing(folder, made.iter().map(|(name, _)| *name))?;
+    refuse_existing(
+        folder,
+        made.iter().map(|(name, _)| *name).chain(snapshot.as_ref().map(|_| SNAPSHOT)),
+    )?;
     for (name, text) in &made {
         files::write(&folder.join(name), text.as_bytes())?;
         terminal::print(&format!("wrote {}\n", files::display(&folder.join(name))))?;
@@ -104,6 +107,7 @@ fn ask(
             let without_place = |error: Diagnostic| {
                 Diagnostic::error(format!("cannot ask {address} for its interface"))
                     .note(error.notes.first().unwrap_or(&error.message))
+                    .note("`--idl FILE` names its interface without asking")
             };
             refusal.diagnostics = refusal.diagnostics.into_iter().map(without_place).collect();
             refusal

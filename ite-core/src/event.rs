@@ -72,14 +72,11 @@ impl ToolError {
     }
 
     /// Whether it is this status, or this OMG exception. Over gRPC, an exception is any status whose
-    /// message is the exception's name, alone or before a colon.
+    /// message is the exception's name, with any of its scopes, alone or before a colon.
     pub fn is(&self, name: &str) -> bool {
-        let named = || {
-            self.message
-                .split(": ")
-                .next()
-                .is_some_and(|head| crate::interface::omg::short_name(head) == name)
-        };
+        let head = self.message.split(": ").next().unwrap_or("").trim_start_matches("::");
+        let named =
+            || name.strip_suffix(head).is_some_and(|rest| rest.is_empty() || rest.ends_with("::"));
         self.name == name || (!STATUS_NAMES.contains(&name) && named())
     }
 }

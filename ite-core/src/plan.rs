@@ -57,7 +57,7 @@ pub struct Plan {
 pub struct Needs {
     pub tools: Vec<ToolId>,
     pub constants: Vec<ConstantId>,
-    /// Each an [`Expr::Input`] that can be read before the run.
+    /// Each reads an [`Expr::Input`], and can be evaluated before the run.
     pub inputs: Vec<(Expr, Span)>,
 }
 

@@ -75,7 +75,15 @@ fn each_kind_of_change_has_its_mark_and_its_steps() {
         ("CARD = 1;", "CARD = 1; COUPON = 2;", "added shop.Kind.COUPON compatible", &[]),
         ("CARD = 1;", "", "removed shop.Kind.CARD wire", &[5]),
         ("CARD", "PLASTIC", "renamed shop.Kind.CARD tests", &[5]),
-        ("CARD = 1", "CARD = 2", "changed shop.Kind.CARD wire", &[5]),
+        ("CARD = 1", "CARD = 2", "changed shop.Kind.CARD wire", &[5, 2]),
+        (
+            "string note = 4;",
+            "oneof o { string note = 4; }",
+            "changed shop.Sale.note wire",
+            &[5, 2],
+        ),
+        ("note = 4;", "note = 4; // @ite secret", "changed shop.Sale.note compatible", &[]),
+        ("(Receipt);", "(Receipt); // @ite timeout 1s", "changed shop.Till.Sell tests", &[]),
         ("text = 2;", "text = 2; bool paid = 3;", "added shop.Receipt.paid compatible", &[]),
         ("string text = 2;", "", "removed shop.Receipt.text wire", &[6]),
         ("int32 price", "int32 cost", "renamed shop.Receipt.price tests", &[5]),
@@ -129,6 +137,15 @@ fn a_fix_replaces_the_names_and_no_other_byte() {
 }
 
 #[test]
+fn a_fix_reaches_into_constants() {
+    let (project, text) =
+        (project(), "const S: Sale = { count: 3 }\ntest \"t\" { till.Sell(count: S.count) }");
+    project.write("a.ite", text).replace("shop.proto", "count", "amount");
+    project.ite("diff --against HEAD --fix").exits(0);
+    assert_eq!(project.read("a.ite"), text.replace("count", "amount"));
+}
+
+#[test]
 fn an_uncertain_rename_is_left_to_the_user() {
     for (old, new) in
         [("int32 count = 2", "int64 amount = 2"), ("int32 count = 2", "int32 amount = 8")]
@@ -142,6 +159,13 @@ fn an_uncertain_rename_is_left_to_the_user() {
             .says("called at a.ite:9");
         assert_eq!(project.read("a.ite"), TESTS);
     }
+    let other = project();
+    other.write(
+        "shop.proto",
+        IDL.replace("Sell(Sale)", "Sell(Other)")
+            + "message Other { string a = 1; int32 b = 2; Kind c = 3; }",
+    );
+    other.ite("diff --against HEAD --fix").exits(1).says("0 names rewritten");
     project().ite("diff --against v9").exits(2).says("no revision `v9`");
 }
 

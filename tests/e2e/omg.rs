@@ -67,7 +67,7 @@ fn inherited_blocks_bounds_and_skipped_methods_are_listed() {
         ("price(percent: 101)", "0 to 100"),
         ("price(reduced: true)", "no parameter `reduced`"),
         ("pay(value: { cash: 1, card: \"c\" })", "members of the oneof"),
-        ("ring() => error Closed", "no error `Closed`"),
+        ("ring() => error Closed", "does not raise `Closed`"),
         ("redeem()", "it uses the valuetype"),
     ] {
         project
@@ -194,4 +194,39 @@ fn mistakes_and_bombs_are_refused_at_their_line() {
             .says(cause)
             .says(&format!("a.idl:{line}:"));
     }
+}
+
+/// Runs one test against a mock of `M::B` with these replies.
+fn run_mocked(idl: &str, replies: &str, steps: &str) -> crate::support::Finished {
+    let project = Scratch::new();
+    project
+        .write("a.idl", idl)
+        .write("a.ite", format!("mock b {{ {replies} }}\ntest \"t\" {{ {steps} }}"));
+    project.write("ite.toml", "idl = ['a.idl']\n[tools.b]\nprotocols = ['M::B']\ncommand = ['ite', 'mock', '--listen', '{port}']");
+    project.ite("run")
+}
+
+#[test]
+fn exceptions_of_one_name_are_told_apart_by_their_scopes() {
+    let idl = "module M { exception No {}; module X { exception No {}; }; interface B { void f() raises (No, X::No); void g(); }; };";
+    let run = |steps| run_mocked(idl, "f() => error X::No", steps);
+    run("b.f() => error M::X::No").exits(0);
+    run("b.f() => error M::No").exits(1);
+    run("b.f() => error No").exits(2).says("names several exceptions");
+    run("b.g() => error M::No").exits(2).says("`g` does not raise `M::No`");
+}
+
+#[test]
+fn a_secret_attribute_is_masked_when_it_is_read() {
+    let idl = "module M { interface B { readonly attribute string pw; // @ite secret\n}; };";
+    let finished =
+        run_mocked(idl, "get_pw() => \"hunter\" + \"22\"", "b.get_pw() => \"x\"").exits(1);
+    assert!(!finished.out.contains("hunter22"), "{}", finished.out);
+}
+
+#[test]
+fn an_interfaces_annotations_go_with_its_inherited_methods() {
+    let idl = "module M { /* @ite hidden */\ninterface A { void wipe(); }; interface B : A { void f(); }; };".replace("{ /*", "{\n/*");
+    run_mocked(&idl, "", "b.f()").exits(0);
+    run_mocked(&idl, "", "b.wipe()").exits(2).says("no block `wipe`");
 }

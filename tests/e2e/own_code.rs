@@ -51,7 +51,7 @@ fn own_blocks_and_converters_run_beside_a_tools_blocks() {
     let steps = "let n = s.match(text: \"1\", all: [2]) => 3\ns.Echo(p: \"${n}\") => { x: 3 }\ns.Echo(p: { x: 4 }) => { x: 4 }\ns.match(text: \"x\") => error UNKNOWN ~ \"digit\"";
     assert!(!run(steps).exits(0).errors.contains("warning"));
     run("s.Echo(p: \"x\")").exits(2).says("a.ite:3:").says("no number");
-    run("s.Echo(p: \"10\")").exits(3).says("outside the range");
+    run("s.Echo(p: \"10\")").exits(2).says("outside the range");
     run("s.match(text: \"1\")").exits(3).says("panicked");
 }
 

@@ -58,6 +58,7 @@ enum Affects {
     Omitting(MessageId, Option<u32>),
     /// Those whose request or reply holds the message at any depth.
     Carrying(MessageId),
+    CarryingEnum(EnumId),
 }
 
 struct Differ<'a> {
@@ -95,6 +96,19 @@ pub fn compare(
 }
 
 impl Differ<'_> {
+    /// Whether the second type is the first one's next version, and not just used in its place.
+    fn succeeds(&self, before: &str, after: &str) -> bool {
+        let has = |interface: &Interface, name: &str| {
+            interface
+                .messages
+                .iter()
+                .map(|own| &own.name)
+                .chain(interface.enums.iter().map(|own| &own.name))
+                .any(|own| own == name)
+        };
+        before == after || (!has(self.new, before) && !has(self.old, after))
+    }
+
     /// `what` names the subject in the message, and `how` goes on from there.
     fn note(
         &mut self,
@@ -155,7 +169,7 @@ impl Tests<'_> {
             let steps = self
                 .usages
                 .iter()
-                .filter(|usage| self.is_affected(&change.affects, usage, &carried, new));
+                .filter(|usage| self.is_affected(&change.affects, usage, &carried, [old, new]));
             change.steps = steps
                 .filter(|usage| seen.insert((<[u32; 3]>::from(usage.span), usage.test.clone())))
                 .cloned()
@@ -186,14 +200,14 @@ impl Tests<'_> {
         affects: &Affects,
         usage: &Usage,
         carried: &std::collections::BTreeMap<BlockId, Vec<MessageId>>,
-        new: &Interface,
+        [old, new]: [&Interface; 2],
     ) -> bool {
         match (affects, &usage.item) {
             (Affects::Blocks(blocks), Used::Block(block)) => blocks.contains(block),
             (Affects::Field(message, index), Used::Field(own, at)) => (message, index) == (own, at),
             (Affects::EnumValue(id, name), Used::EnumValue(own, text)) => (id, name) == (own, text),
             (Affects::IfRefused(inner), _) => {
-                self.is_affected(inner, usage, carried, new)
+                self.is_affected(inner, usage, carried, [old, new])
                     && self.errors.iter().any(|error| self.is_at(usage.span, error))
             }
             (Affects::Literals(message, index, field), Used::Literal(own, at, value)) => {
@@ -205,6 +219,10 @@ impl Tests<'_> {
             (Affects::Carrying(message), Used::Block(block)) => {
                 carried[block].binary_search(message).is_ok()
             }
+            (Affects::CarryingEnum(id), Used::Block(block)) => carried[block]
+                .iter()
+                .flat_map(|id| &old[*id].fields)
+                .any(|field| field.kind == ite_core::interface::Kind::Enum(*id)),
             _ => false,
         }
     }

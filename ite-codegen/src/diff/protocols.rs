@@ -3,6 +3,8 @@
 use ite_core::Interface;
 use ite_core::interface::{Block, BlockId, Method, MethodId, Protocol, ProtocolId};
 
+use ite_core::time::format_duration;
+
 use super::{Affects, Differ, Impact};
 
 /// Pairs items by name. What is left over pairs up where `alike` leaves no choice.
@@ -175,6 +177,47 @@ impl Differ<'_> {
                         if plain { steps } else { Affects::IfRefused(Box::new(steps)) },
                     );
                 }
+            }
+            if was.timeout != is.timeout {
+                let [then, now] = [was.timeout, is.timeout].map(|own| {
+                    own.map_or("the usual one".to_owned(), |nanos| format_duration(nanos.into()))
+                });
+                let longer = was.timeout.zip(is.timeout).is_some_and(|(was, is)| was < is);
+                let (how, impact) = (
+                    format!("has as its timeout {now}, and had {then}"),
+                    if longer { Impact::Compatible } else { Impact::Tests },
+                );
+                self.note(
+                    "changed",
+                    named(&was.name),
+                    &how,
+                    impact,
+                    Affects::Nothing,
+                    Some(is.origin),
+                );
+            }
+            let [raised, raises] = [was, is]
+                .map(|method| method.operation.as_ref().map_or(&[][..], |own| &own.raises));
+            for name in raised.iter().filter(|name| !raises.contains(name)) {
+                let affects = Affects::IfRefused(Box::new(Affects::Blocks(own.clone())));
+                self.note(
+                    "changed",
+                    named(&was.name),
+                    &format!("no longer raises `{name}`"),
+                    Impact::Tests,
+                    affects,
+                    Some(is.origin),
+                );
+            }
+            for name in raises.iter().filter(|name| !raised.contains(name)) {
+                self.note(
+                    "changed",
+                    named(&was.name),
+                    &format!("now raises `{name}`"),
+                    Impact::Compatible,
+                    Affects::Nothing,
+                    Some(is.origin),
+                );
             }
             self.pending.extend([(was.request, is.request, true), (was.reply, is.reply, false)]);
             if was.name == is.name {

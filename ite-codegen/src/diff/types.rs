@@ -181,7 +181,9 @@ impl<'a> Differ<'a> {
             }
         };
         if was.name != is.name {
-            let certain = old_type == new_type && fields.travels;
+            let certain = old_type == new_type
+                && fields.travels
+                && self.succeeds(&messages[0].name, &messages[1].name);
             self.change(
                 fields,
                 "renamed",
@@ -249,13 +251,7 @@ impl<'a> Differ<'a> {
             let how = new_oneof.map_or("is no longer in a oneof".to_owned(), |name| {
                 format!("is now in the oneof `{name}`")
             });
-            self.change(
-                fields,
-                "changed",
-                &how,
-                Impact::Wire,
-                Affects::IfRefused(Box::new(named())),
-            );
+            self.change(fields, "changed", &how, Impact::Wire, carrying());
         } else if (was.shape == Shape::Required) != (is.shape == Shape::Required) && fields.travels
         {
             self.change(
@@ -434,6 +430,25 @@ impl<'a> Differ<'a> {
                 Affects::Omitting(message, Some(index)),
             );
         }
+        if after.secret != before.secret {
+            let how = if after.secret {
+                "is now secret"
+            } else {
+                "is no longer secret, so reports show it"
+            };
+            self.change(fields, "changed", how, Impact::Compatible, Affects::Nothing);
+        }
+        if after.converter != before.converter {
+            let impact =
+                if before.converter.is_none() { Impact::Compatible } else { Impact::Tests };
+            self.change(
+                fields,
+                "changed",
+                "has another converter",
+                impact,
+                Affects::IfRefused(Box::new(Affects::Field(message, index))),
+            );
+        }
         if after.hidden && !before.hidden {
             self.change(
                 fields,
@@ -484,7 +499,9 @@ impl<'a> Differ<'a> {
                     None,
                 ),
             };
-            self.note(kind, subject(&value.name), &how, impact, named, origin).fix = fix;
+            let affects = if kind == "changed" { Affects::CarryingEnum(id) } else { named };
+            let fix = fix.filter(|_| self.succeeds(&before.name, &after.name));
+            self.note(kind, subject(&value.name), &how, impact, affects, origin).fix = fix;
         }
         for value in after.values.iter().filter(|value| before.number_of(&value.name).is_none()) {
             if before.name_of(value.number).is_none_or(|own| after.number_of(own).is_some()) {

@@ -237,7 +237,13 @@ impl<'a> Writer<'a> {
                 });
                 (
                     format!("{}enum {}", comment(&declared.doc), declared.short_name()),
-                    values.collect(),
+                    values_meet(declared)
+                        .then(|| {
+                            "option deprecated_legacy_json_field_conflicts = true;\n".to_owned()
+                        })
+                        .into_iter()
+                        .chain(values)
+                        .collect(),
                 )
             }
             Kind::Scalar(_) => return String::new(),

@@ -111,7 +111,9 @@ impl Field {
     /// What is sent when a test leaves the field out.
     pub fn preset(&self) -> Option<&Value> {
         let limits = self.limits();
-        let single = !self.is_collection() && self.oneof.is_none();
+        // An `Option` of a Rust enum is `None` when it is left out.
+        let is_option = limits.closed && self.shape == Shape::Optional;
+        let single = !self.is_collection() && self.oneof.is_none() && !is_option;
         limits.default.as_ref().or(limits.cases.first().filter(|_| single))
     }
 }

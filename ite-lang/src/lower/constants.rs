@@ -78,7 +78,7 @@ impl<'a> Lower<'a> {
             Some(known) if known.is_some() || trial || self.quiet => return known.clone(),
             _ => {}
         }
-        let mark = self.variables.enter_apart();
+        let (mark, uses) = (self.variables.enter_apart(), self.usages.as_ref().map_or(0, Vec::len));
         let outer =
             (std::mem::take(&mut self.needs), self.quiet, self.comparing, self.failures, self.dead);
         (self.quiet, self.comparing, self.dead) = (self.quiet || trial, key.2, false);
@@ -94,6 +94,7 @@ impl<'a> Lower<'a> {
         let (mut needs, failed) = (std::mem::take(&mut self.needs), self.failures > outer.3);
         (self.needs, self.quiet, self.comparing, self.failures, self.dead) = outer;
         self.variables.leave(mark);
+        self.usages.iter_mut().filter(|_| failed && trial).for_each(|usages| usages.truncate(uses));
         if !failed && value.expr.literal().is_none() {
             let id = ConstantId::new(self.constants.values.len());
             self.constants.values.push(std::mem::replace(&mut value.expr, Expr::Constant(id)));

@@ -203,7 +203,7 @@ impl<'a> Lower<'a> {
         let field = &self.interface[message].fields[index as usize];
         let value = match (&field.limits().converter, field.kind.message()) {
             (Some(name), Some(id)) if !matches!(ast.kind, ExprKind::Braces(_)) => {
-                self.converted(ast, field, id, name)
+                self.converted(ast, (message, index), id, name)
             }
             _ => self.value(ast, &Type::of_field(self.interface, field)),
         };
@@ -225,8 +225,14 @@ impl<'a> Lower<'a> {
     }
 
     /// A message, or a string that the field's converter makes one of.
-    fn converted(&mut self, ast: Ast<'a>, field: &Field, message: MessageId, name: &str) -> Typed {
-        let ty = Type::Message(message);
+    fn converted(
+        &mut self,
+        ast: Ast<'a>,
+        (holder, index): (MessageId, u32),
+        message: MessageId,
+        name: &str,
+    ) -> Typed {
+        let (ty, field) = (Type::Message(message), &self.interface[holder].fields[index as usize]);
         let text = self.expr(ast, Some(&ty));
         if text.ty != Type::String {
             return self.coerce(text, &ty, ast.span);
@@ -241,7 +247,10 @@ impl<'a> Lower<'a> {
             if field.limits().secret || self.interface[message].holds_secret {
                 self.secrets.note(&literal, text.origin, self.source(text.origin));
             }
-            self.needs.inputs.extend((!self.dead).then(|| (input.clone(), text.origin)));
+            let admitted =
+                Expr::Admit { message: holder, field: index, value: Box::new(input.clone()) };
+            let trial = if text.unchecked || self.comparing { input.clone() } else { admitted };
+            self.needs.inputs.extend((!self.dead).then_some((trial, text.origin)));
         }
         Typed { expr: input, ty, ..text }
     }
@@ -261,7 +270,7 @@ impl<'a> Lower<'a> {
         let Err(cause) = self.interface.admit(field, literal, annotated) else { return true };
         if !self.dead {
             let mut error = self.diagnostic(value.origin, cause);
-            if self.interface.admit(field, literal, false).is_ok() {
+            if self.interface.admit(field, literal, false).is_ok() && !field.limits().closed {
                 error = error.label("write `unchecked(…)` to send it on purpose");
             }
             let origin = Origin { line: field.line, ..self.interface[message].origin };

@@ -236,7 +236,7 @@ impl<'a> Lower<'a> {
 
     /// Notes that the text at `span` names a part of the interface.
     fn note_use(&mut self, span: Span, item: impl FnOnce() -> Used) {
-        if let Some(usages) = self.usages.as_mut().filter(|_| !self.quiet) {
+        if let Some(usages) = &mut self.usages {
             let mut calls: Vec<Span> = self.graph.open_calls().map(|call| call.span).collect();
             calls.reverse();
             let test = Some(self.graph.plan.name.clone()).filter(|name| !name.is_empty());

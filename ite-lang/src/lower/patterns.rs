@@ -219,15 +219,37 @@ impl<'a> Lower<'a> {
                 .map(|(name, _)| name)
                 .collect(),
         };
+        let written = code.text.replace("::", ".").replace(char::is_whitespace, "");
+        let meant =
+            super::names::best_matches(raised.iter().map(|name| name.as_str()), &written, |name| {
+                name
+            });
+        if meant.len() > 1 {
+            self.report(
+                self.diagnostic(code.span, format!("`{}` names several exceptions", code.text))
+                    .suggest("", meant),
+            );
+            return None;
+        }
         let errors: Vec<&str> = STATUS_NAMES[1..]
             .iter()
             .copied()
-            .chain(raised.into_iter().map(|name| omg::short_name(name)))
+            .chain(raised.iter().map(|name| omg::short_name(name)))
             .collect();
         let by_number =
             code.text.parse::<usize>().ok().and_then(|n| STATUS_NAMES[1..].get(n.checked_sub(1)?));
-        let name = by_number.or_else(|| errors.iter().find(|name| **name == code.text));
+        let name = by_number
+            .or_else(|| STATUS_NAMES[1..].iter().find(|name| **name == code.text))
+            .or(meant.first());
         if name.is_none() && code.text != "_" {
+            if let Some(method) = method.filter(|_| {
+                self.interface.omg.keys().any(|name| super::names::ends_with_path(name, &written))
+            }) {
+                return self.refuse_pattern(
+                    code.span,
+                    format!("`{}` does not raise `{}`", method.name, code.text),
+                );
+            }
             let error = self.diagnostic(code.span, format!("there is no error `{}`", code.text));
             self.report(
                 error

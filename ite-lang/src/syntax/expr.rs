@@ -83,16 +83,16 @@ impl<'s> Parser<'s> {
             }
             ("error", _) if self.at_error_pattern() => {
                 self.bump();
-                let mut code = self.bump();
-                // An exception is told by the last part of its name.
+                let start = self.bump().span;
                 while self.eat_inline("::") {
-                    code = self.bump();
+                    self.name("a name")?;
                 }
+                let span = self.since(start);
                 let message = match self.continues() && self.at("~") {
                     true => Some(Box::new(self.prefix()?)),
                     false => None,
                 };
-                ExprKind::Error(Name { text: code.text, span: code.span }, message)
+                ExprKind::Error(Name { text: &self.source.text[span.range()], span }, message)
             }
             _ => return self.postfix(),
         };

@@ -93,9 +93,19 @@ impl<'a> Mapper<'a> {
             }
             let (request, reply) =
                 (self.request(call, entity.parent == id), self.reply(call, entity.parent == id));
+            // What an interface says of its methods goes with them to those that inherit them.
+            let inherited =
+                model.entities[entity.parent].site.annotations.iter().filter(|general| {
+                    entity.parent != id
+                        && call
+                            .annotations
+                            .iter()
+                            .all(|own| own.meaning.word() != general.meaning.word())
+                });
             let annotations = call
                 .annotations
                 .iter()
+                .chain(inherited)
                 .map(|annotation| self.with_mapped_types(entity.parent, annotation))
                 .collect();
             service.methods.push(Method {
@@ -172,18 +182,29 @@ impl<'a> Mapper<'a> {
         while outputs.iter().any(|(site, _)| site.name.text == name) {
             name.push('_');
         }
-        let result = call
-            .operation
-            .result
+        // A secret attribute is secret when it is read too, which takes a field of its own to say.
+        let secret: Vec<_> = call
+            .entity
+            .site
+            .annotations
             .iter()
-            .map(|ty| (Self::site_for(name.clone(), &call.entity.site), ty));
+            .filter(|own| own.meaning == Meaning::Secret)
+            .cloned()
+            .collect();
+        let site = || Site {
+            annotations: secret.clone(),
+            ..Self::site_for(name.clone(), &call.entity.site)
+        };
+        let result = call.operation.result.iter().map(|ty| (site(), ty));
         match &call.operation.result {
             _ if !outputs.is_empty() => {
                 self.message(call, "Reply", result.chain(outputs).collect(), false, declare)
             }
             None => self.empty(),
-            Some(ty) => self
-                .as_message(ty)
+            Some(ty) => secret
+                .is_empty()
+                .then(|| self.as_message(ty))
+                .flatten()
                 .unwrap_or_else(|| self.message(call, "Reply", result.collect(), true, declare)),
         }
     }
