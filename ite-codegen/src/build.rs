@@ -119,10 +119,12 @@ impl Build {
         }
         if let Some(project) = project {
             watch_project(&project)?;
-            files::write_if_changed(
-                &out.join("suite.bin"),
-                &project.compile(loaded.interface, &[], true)?.encode(),
-            )?;
+            let job = project.compile(loaded.interface, &[], true)?;
+            job.suite
+                .warnings
+                .iter()
+                .for_each(|warning| println!("cargo::warning={}", one_line(warning)));
+            files::write_if_changed(&out.join("suite.bin"), &job.encode())?;
         }
         Ok(())
     }

@@ -62,5 +62,8 @@ pub fn as_json(diagnostic: &Diagnostic) -> Json {
     if let Some(test) = &diagnostic.test {
         entry["test"] = json!(test);
     }
+    if let Some(breach) = &diagnostic.breach {
+        (entry["rule"], entry["path"]) = (json!(breach.rule), json!(breach.path));
+    }
     entry
 }

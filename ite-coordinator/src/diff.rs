@@ -124,12 +124,9 @@ fn examine(
     let before = project.analyse(old.clone(), old_tools, paths)?;
     let errors: Vec<Diagnostic> =
         project.analyse(new.clone(), new_tools, paths)?.errors.into_iter().chain(unknown).collect();
-    let errors = Tests { sources: &before.sources, usages: &before.usages, errors: &errors }.trace(
-        &mut changes,
-        old,
-        new,
-    );
-    Ok(Findings { changes, errors, sources: before.sources, usages: before.usages })
+    let errors = Tests { sources: &before.suite.sources, usages: &before.usages, errors: &errors }
+        .trace(&mut changes, old, new);
+    Ok(Findings { changes, errors, sources: before.suite.sources, usages: before.usages })
 }
 
 impl Findings {

@@ -2,7 +2,9 @@
 
 mod check;
 mod diff;
+mod format;
 mod generate;
+mod graph;
 mod idl;
 mod init;
 mod mock;
@@ -33,6 +35,16 @@ enum Command {
     Diff(diff::Arguments),
     /// Serve an interface from canned replies
     Mock(mock::Arguments),
+    /// Format tests
+    Fmt(format::Arguments),
+    /// Draw a test, with the path that breaks a rule
+    Graph(graph::Arguments),
+    /// Serve an editor on standard input and output
+    Lsp {
+        /// Changes nothing; some editors pass it
+        #[arg(long)]
+        stdio: bool,
+    },
     /// Start a project
     Init(init::Arguments),
 }
@@ -48,7 +60,15 @@ enum Answer {
 
 impl From<&ite_driver::Refusal> for Answer {
     fn from(refusal: &ite_driver::Refusal) -> Answer {
-        if refusal.no_answer { Answer::None } else { Answer::Invalid }
+        let mut errors = refusal
+            .diagnostics
+            .iter()
+            .filter(|own| own.severity == ite_core::diagnostic::Severity::Error);
+        match refusal.no_answer {
+            true => Answer::None,
+            false if errors.all(|error| error.breach.is_some()) => Answer::No,
+            false => Answer::Invalid,
+        }
     }
 }
 
@@ -62,6 +82,11 @@ fn main() -> ExitCode {
         Command::Gen(arguments) => generate::generate(arguments),
         Command::Diff(arguments) => diff::diff(&arguments),
         Command::Mock(arguments) => mock::mock(arguments),
+        Command::Fmt(arguments) => format::format(&arguments),
+        Command::Graph(arguments) => graph::graph(&arguments),
+        Command::Lsp { .. } => ite_lsp::serve()
+            .map(|()| Answer::Yes)
+            .map_err(|error| ite_core::Diagnostic::error(error.to_string()).into()),
         Command::Init(arguments) => init::init(&arguments),
     };
     let answer = outcome.unwrap_or_else(|refusal| {

@@ -39,6 +39,31 @@ pub struct Details {
     pub notes: Vec<String>,
     /// The test that was being compiled.
     pub test: Option<String>,
+    pub breach: Option<Breach>,
+    /// What could stand in place of a name that ends in [`CURSOR`].
+    pub choices: Vec<String>,
+}
+
+/// An editor puts this where the user types, and the error about it then lists what fits there.
+pub const CURSOR: &str = "ite_cursor";
+
+/// A rule, and a path on which it does not hold.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Breach {
+    pub rule: String,
+    pub path: Vec<PathStep>,
+    /// The index of the test's file.
+    pub file: u32,
+    /// The path in the test's plan, with the nodes that are no positions.
+    pub nodes: Vec<crate::plan::NodeId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PathStep {
+    pub file: String,
+    pub line: u32,
+    pub branch: String,
+    pub text: String,
 }
 
 impl Deref for Diagnostic {
@@ -64,6 +89,8 @@ impl Diagnostic {
             label: None,
             notes: Vec::new(),
             test: None,
+            breach: None,
+            choices: Vec::new(),
         }))
     }
 
@@ -88,10 +115,13 @@ impl Diagnostic {
     }
 
     /// Offers the candidate that is closest to a misspelt name, or else lists a few.
-    pub fn suggest<S: AsRef<str>>(self, name: &str, all: impl IntoIterator<Item = S>) -> Self {
+    pub fn suggest<S: AsRef<str>>(mut self, name: &str, all: impl IntoIterator<Item = S>) -> Self {
         let mut all: Vec<S> = all.into_iter().collect();
         all.sort_by(|a, b| a.as_ref().cmp(b.as_ref()));
         all.dedup_by(|a, b| a.as_ref() == b.as_ref());
+        if name.ends_with(CURSOR) {
+            self.choices = all.iter().map(|choice| choice.as_ref().to_owned()).collect();
+        }
         match closest(name, all.iter().map(S::as_ref)) {
             Some(best) => self.label(format!("did you mean `{best}`?")),
             None if (1..=12).contains(&all.len()) => {
@@ -173,6 +203,8 @@ pub fn printable(text: &str) -> String {
 pub struct Diagnostics {
     list: Vec<Diagnostic>,
     seen: HashSet<(String, Option<Place>)>,
+    /// For each severity, so that warnings crowd out no error.
+    counts: [usize; 2],
 }
 
 /// More diagnostics than this help nobody, so later ones are dropped.
@@ -180,20 +212,21 @@ const MAX_DIAGNOSTICS: usize = 1000;
 
 impl Diagnostics {
     pub fn push(&mut self, diagnostic: Diagnostic) {
-        let first_error = diagnostic.severity == Severity::Error && !self.has_errors();
-        if (first_error || !self.is_full())
+        let count = &mut self.counts[diagnostic.severity as usize];
+        if *count < MAX_DIAGNOSTICS
             && self.seen.insert((diagnostic.message.clone(), diagnostic.place.clone()))
         {
+            *count += 1;
             self.list.push(diagnostic);
         }
     }
 
     pub fn is_full(&self) -> bool {
-        self.list.len() >= MAX_DIAGNOSTICS
+        self.counts[Severity::Error as usize] >= MAX_DIAGNOSTICS
     }
 
     pub fn has_errors(&self) -> bool {
-        self.list.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+        self.counts[Severity::Error as usize] > 0
     }
 
     /// Orders by file and position.

@@ -184,7 +184,39 @@ pub enum JsonSort {
     Map,
 }
 
+/// The operands of an expression, by either sort of reference.
+macro_rules! operands {
+    ($expr:expr, $iter:ident, $($borrow:tt)+) => {
+        match $expr {
+            Expr::Field(a, _) | Expr::Observe(a, _) | Expr::Unary(_, a) | Expr::Convert(_, a) => vec![a],
+            Expr::Admit { value: a, .. } | Expr::Pack { value: a, .. } => vec![a],
+            Expr::Input(Input::File { path: a, .. } | Input::Converted { text: a, .. }) => vec![a],
+            Expr::Index(a, b) | Expr::Binary(_, a, b) => vec![a, b],
+            Expr::List(items) | Expr::Text(items) => items.$iter().collect(),
+            Expr::Map(entries) => entries.$iter().flat_map(|(key, value)| [key, value]).collect(),
+            Expr::Message(_, fields) => fields.$iter().map(|field| $($borrow)+ field.value).collect(),
+            Expr::Literal(_) | Expr::Slot(_) | Expr::Constant(_) | Expr::Input(_) => Vec::new(),
+        }
+    };
+}
+
 impl Expr {
+    pub fn operands(&self) -> Vec<&Expr> {
+        operands!(self, iter, &)
+    }
+
+    pub fn operands_mut(&mut self) -> Vec<&mut Expr> {
+        operands!(self, iter_mut, &mut)
+    }
+
+    /// Visits the variables that it reads.
+    pub fn slots(&self, visit: &mut dyn FnMut(Slot)) {
+        match self {
+            Expr::Slot(slot) => visit(*slot),
+            _ => self.operands().into_iter().for_each(|operand| operand.slots(visit)),
+        }
+    }
+
     pub fn literal(&self) -> Option<&Value> {
         match self {
             Expr::Literal(value) => Some(value),

@@ -11,6 +11,7 @@ pub mod event;
 pub mod expr;
 pub mod graph;
 pub mod interface;
+pub mod logic;
 pub mod mock;
 pub mod outline;
 pub mod pattern;

@@ -26,6 +26,9 @@ pub struct Suite {
     /// The literals that tests give to secret parameters.
     pub secrets: Vec<Bytes>,
     pub mocks: Vec<crate::mock::MockRule>,
+    /// What the compiler has to say of a suite that it accepts.
+    #[serde(skip)]
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Suite {

@@ -60,7 +60,9 @@ pub fn compile(
 ) -> Result<Job, Refusal> {
     let loaded = load(project)?;
     warnings.extend(loaded.warnings);
-    Ok(project.compile(loaded.interface, paths, project.adapter.is_some())?)
+    let mut job = project.compile(loaded.interface, paths, project.adapter.is_some())?;
+    warnings.extend(job.suite.warnings.drain(..));
+    Ok(job)
 }
 
 /// A job that is ready to run: in this process, or in that of the project's adapter.

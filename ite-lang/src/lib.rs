@@ -4,8 +4,13 @@
 //! checks types against the interface, unfolds macros and lays out each test's graph.
 
 mod flow;
+mod format;
 mod lower;
+mod picture;
+mod rules;
 pub mod syntax;
 mod types;
 
-pub use lower::{Analysis, Project, TestFile, analyse, compile, compile_mocks};
+pub use format::format;
+pub use lower::{Analysis, Project, TestFile, Verified, analyse, compile, compile_mocks, examine};
+pub use picture::Picture;

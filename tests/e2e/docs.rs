@@ -45,7 +45,7 @@ fn the_examples_of_the_manual_work() {
                 sessions += 1;
                 run_session(&scratch, text);
             } else if opening == "ite" {
-                let is_item = ["test ", "macro ", "const ", "mock "]
+                let is_item = ["test ", "macro ", "const ", "mock ", "rule ", "pattern "]
                     .iter()
                     .any(|word| text.starts_with(word));
                 let source = ite_core::Source::new(

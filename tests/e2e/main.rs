@@ -13,6 +13,7 @@ mod omg;
 mod own_code;
 mod reflection;
 mod robustness;
+mod rules;
 mod running;
 mod starting;
 #[path = "../support/mod.rs"]

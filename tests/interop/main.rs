@@ -3,6 +3,7 @@
 
 mod changes;
 mod corpora;
+mod editor;
 mod etcd;
 mod omg;
 mod probe;

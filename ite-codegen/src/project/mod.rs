@@ -191,13 +191,14 @@ impl Project {
             linked: true,
         });
         // A file that does not parse could use anything.
-        if analysis.sources.is_empty() && analysis.errors.has_errors() {
+        if analysis.suite.sources.is_empty() && analysis.errors.has_errors() {
             Err(analysis.errors)
         } else {
             Ok(analysis)
         }
     }
 
+    /// Reads every `.ite` file, and selects those at or below `selection`.
     fn test_files(&self, selection: &[PathBuf]) -> Result<Vec<TestFile>, Diagnostic> {
         let (root, mut wanted) = (&self.settings.root, Vec::new());
         for path in selection {

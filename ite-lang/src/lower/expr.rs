@@ -202,7 +202,12 @@ impl<'a> Lower<'a> {
         let mut error = self.diagnostic(name.span, format!("`{text}` is not defined"));
         let known: Vec<_> =
             self.variables.names().chain(self.names.constants.keys().copied()).collect();
-        if self.names.macros.contains_key(text) {
+        if text.ends_with(ite_core::diagnostic::CURSOR) {
+            error = error.suggest(
+                text,
+                known.iter().chain(self.names.tools.keys()).chain(self.names.macros.keys()),
+            );
+        } else if self.names.macros.contains_key(text) {
             error = error.label(format!("call the macro as `{text}(…)`"));
         } else if let Some(other) = ite_core::diagnostic::closest(text, known) {
             error = error.label(format!("did you mean `{other}`?"));
@@ -261,6 +266,10 @@ impl<'a> Lower<'a> {
             |base: Typed| Expr::Index(Box::new(base.expr), Box::new(Value::from(name.text).into()));
         let (expr, ty) = match base.ty.clone() {
             Type::Unknown => return Typed::unknown(span),
+            Type::Tool(protocols) if name.text.ends_with(ite_core::diagnostic::CURSOR) => {
+                self.missing_block("", name, &protocols);
+                return Typed::unknown(span);
+            }
             Type::Message(id) => match self.field_named(id, name) {
                 Some((index, field)) => {
                     (Expr::Field(Box::new(base.expr), index), Type::of_field(interface, field))

@@ -44,6 +44,8 @@ pub struct Graph {
     resumes: Vec<usize>,
     /// Nodes that it is an error to reach.
     traps: Vec<(usize, Diagnostic)>,
+    /// The edges that constant conditions have removed.
+    ruled_out: Vec<(usize, Label)>,
     /// Scopes alone do not show that every variable is set before it is read.
     pub irregular: bool,
 }
@@ -84,6 +86,11 @@ impl Graph {
 
     pub fn jump(&mut self, to: Label, span: Span) {
         self.emit(Op::Jump, span).next = to;
+    }
+
+    /// Notes that with other constants, the next node could also lead to `to`.
+    pub fn rule_out(&mut self, to: Label) {
+        self.ruled_out.push((self.plan.nodes.len(), to));
     }
 
     /// Emits an `ImpliedFail` or a `Report`.
@@ -155,6 +162,16 @@ impl Lower<'_> {
         self.graph.resolve();
         if self.failures == 0 && (self.graph.irregular || !self.graph.traps.is_empty()) {
             for diagnostic in self.flow_errors() {
+                self.report(diagnostic);
+            }
+        }
+        if self.failures == 0 && !self.exhausted && !self.graph.plan.name.is_empty() {
+            let target = |from: usize, to: Label| {
+                if to == FOLLOWING { from + 1 } else { self.graph.labels[to.index()] as usize }
+            };
+            let ruled_out: Vec<_> =
+                self.graph.ruled_out.iter().map(|&(from, to)| (from, target(from, to))).collect();
+            for diagnostic in self.sanity(&self.graph.plan, &ruled_out) {
                 self.report(diagnostic);
             }
         }

@@ -3,6 +3,7 @@
 //! A macro is checked anew at each call, with the call's arguments, which is what lets a literal
 //! argument be checked against a range inside it.
 
+mod atoms;
 mod builtins;
 mod cases;
 mod collections;
@@ -15,18 +16,25 @@ mod mocks;
 mod names;
 mod operators;
 mod patterns;
+mod rules;
+mod sanity;
 mod secrets;
 mod statements;
 mod steps;
 mod streams;
 mod variables;
 
+use std::hash::BuildHasher;
+
+use ite_core::Plan;
 use ite_core::eval::Scope;
 use ite_core::expr::Expr;
 use ite_core::plan::{Needs, Tool};
 use ite_core::usage::{Usage, Used};
 use ite_core::{Diagnostic, Diagnostics, Interface, Source, Span, Suite, Value};
+use rustc_hash::FxBuildHasher;
 
+use crate::rules::{Rule, Verifier};
 use crate::syntax::{self, SyntaxTree, ast};
 use crate::types::Type;
 use constants::Constants;
@@ -60,26 +68,48 @@ pub struct TestFile {
 
 /// Compiles the tests of the selected files, or reports every error in them.
 pub fn compile(project: Project) -> Result<Suite, Diagnostics> {
-    let (suite, diagnostics, _) = lower(project, Goal::Tests);
+    let (mut suite, mut diagnostics, _) = lower(project, Goal::Tests, None);
+    diagnostics.sort();
+    suite.warnings = diagnostics.to_vec();
     diagnostics.or(suite)
 }
 
 /// Compiles the `mock` declarations of the selected files, and none of their tests.
 pub fn compile_mocks(project: Project) -> Result<Suite, Diagnostics> {
-    let (suite, diagnostics, _) = lower(project, Goal::Mocks);
+    let (suite, diagnostics, _) = lower(project, Goal::Mocks, None);
     diagnostics.or(suite)
 }
 
 /// What tests use of an interface, whether or not they compile.
 pub struct Analysis {
-    pub sources: Vec<Source>,
+    /// It has no sources if a file does not parse.
+    pub suite: Suite,
     pub usages: Vec<Usage>,
     pub errors: Diagnostics,
 }
 
 pub fn analyse(project: Project) -> Analysis {
-    let (suite, errors, usages) = lower(project, Goal::Usages);
-    Analysis { sources: suite.sources, usages, errors }
+    let (suite, all, usages) = lower(project, Goal::Usages, None);
+    Analysis {
+        suite,
+        usages,
+        errors: all
+            .into_iter()
+            .filter(|own| own.severity == ite_core::diagnostic::Severity::Error)
+            .collect(),
+    }
+}
+
+/// The tests that are known to keep every rule, by hashes of all that this depends on but the interface.
+#[derive(Default)]
+pub struct Verified(rustc_hash::FxHashSet<u64>);
+
+/// Like [`analyse`], with warnings, and with what is left of broken text. Without `verified`, rules are
+/// not checked, and the errors that follow from broken text are kept.
+pub fn examine(project: Project, verified: Option<&mut Verified>) -> Analysis {
+    let goal = if verified.is_some() { Goal::Usages } else { Goal::Fragments };
+    let (suite, errors, usages) = lower(project, goal, verified);
+    Analysis { suite, usages, errors }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -87,9 +117,47 @@ enum Goal {
     Tests,
     Mocks,
     Usages,
+    Fragments,
 }
 
-fn lower(project: Project, goal: Goal) -> (Suite, Diagnostics, Vec<Usage>) {
+fn verify(
+    project: &Project,
+    trees: &[SyntaxTree],
+    rules: &[Rule],
+    plans: &[Plan],
+    mut known: Option<&mut Verified>,
+) -> Vec<Diagnostic> {
+    let text = |span: &Span| &project.files[span.file as usize].source.text[span.range()];
+    let shared = trees
+        .iter()
+        .flat_map(|tree| tree.items.iter().zip(&tree.extents))
+        .filter(|(item, _)| !matches!(item, ast::Item::Test(_)));
+    let shared = FxBuildHasher.hash_one(shared.map(|(_, extent)| text(extent)).collect::<Vec<_>>());
+    let (mut verifier, mut found) = (Verifier::new(project, rules), Vec::new());
+    for plan in plans {
+        let extents = &trees[plan.span.file as usize].extents;
+        let key = FxBuildHasher.hash_one((
+            shared,
+            &plan.name,
+            text(&extents[extents.partition_point(|extent| extent.end <= plan.span.start)]),
+        ));
+        if known.as_ref().is_none_or(|known| !known.0.contains(&key)) {
+            let own = verifier.verify(plan);
+            known.iter_mut().filter(|_| own.is_empty()).for_each(|known| _ = known.0.insert(key));
+            found.extend(own);
+        }
+    }
+    if known.is_none() && project.files.iter().all(|file| file.selected) {
+        found.extend(verifier.idle_rules());
+    }
+    found
+}
+
+fn lower(
+    project: Project,
+    goal: Goal,
+    verified: Option<&mut Verified>,
+) -> (Suite, Diagnostics, Vec<Usage>) {
     // Only an editor has a use for the tokens.
     let trees = (0..).zip(&project.files).map(|(index, file)| SyntaxTree {
         tokens: Vec::new(),
@@ -99,7 +167,7 @@ fn lower(project: Project, goal: Goal) -> (Suite, Diagnostics, Vec<Usage>) {
     let mut diagnostics: Diagnostics =
         trees.iter().flat_map(|tree| &tree.errors).cloned().collect();
     // What is left of a broken file would give errors that are not real.
-    if diagnostics.has_errors() {
+    if diagnostics.has_errors() && goal != Goal::Fragments {
         return (Suite::default(), diagnostics, Vec::new());
     }
     let items = || trees.iter().flat_map(|tree| &tree.items);
@@ -121,7 +189,7 @@ fn lower(project: Project, goal: Goal) -> (Suite, Diagnostics, Vec<Usage>) {
         variables: Variables::default(),
         frame: Frame::default(),
         unfolded: Default::default(),
-        usages: (goal == Goal::Usages).then(Vec::new),
+        usages: matches!(goal, Goal::Usages | Goal::Fragments).then(Vec::new),
     };
     let (mut plans, mut mocks) = (Vec::new(), Vec::new());
     let selected = || {
@@ -138,7 +206,15 @@ fn lower(project: Project, goal: Goal) -> (Suite, Diagnostics, Vec<Usage>) {
     }
     if goal != Goal::Mocks {
         selected().for_each(|items| lower.file(items, &mut plans));
+        let rules: Vec<Rule> = items()
+            .filter_map(|item| {
+                if let ast::Item::Rule(rule) = item { Some(lower.rule(rule)) } else { None }
+            })
+            .collect();
         selected().for_each(|items| lower.unused(items));
+        if !rules.is_empty() && !lower.diagnostics.has_errors() && goal != Goal::Fragments {
+            lower.diagnostics.extend(verify(&project, &trees, &rules, &plans, verified));
+        }
     }
     let Lower { diagnostics, constants, secrets, usages, .. } = lower;
     let constants = constants.into_values();
@@ -148,7 +224,8 @@ fn lower(project: Project, goal: Goal) -> (Suite, Diagnostics, Vec<Usage>) {
     let mut sources: Vec<Source> = files.into_iter().map(|file| file.source).collect();
     let mut diagnostics: Vec<Diagnostic> = diagnostics.into_iter().collect();
     let secrets = secrets.mask(&mut sources, &mut diagnostics);
-    let suite = Suite { interface, sources, tools, constants, plans, secrets, mocks };
+    let suite =
+        Suite { interface, sources, tools, constants, plans, secrets, mocks, warnings: Vec::new() };
     (suite, diagnostics.into_iter().collect(), usages.unwrap_or_default())
 }
 

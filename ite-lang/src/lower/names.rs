@@ -15,6 +15,7 @@ use crate::types::Type;
 pub struct Names<'a> {
     pub macros: FxHashMap<&'a str, std::rc::Rc<Signature<'a>>>,
     pub constants: FxHashMap<&'a str, &'a ast::Const<'a>>,
+    pub patterns: FxHashMap<&'a str, &'a ast::PatternDefinition<'a>>,
     pub tools: FxHashMap<&'a str, (ToolId, Type)>,
     pub blocks: FxHashMap<(ProtocolId, &'a str), BlockId>,
     /// Messages and enumerations by the last part of their names.
@@ -35,6 +36,7 @@ impl<'a> Names<'a> {
         let mut names = Names {
             macros: FxHashMap::default(),
             constants: FxHashMap::default(),
+            patterns: FxHashMap::default(),
             tools: tools.collect(),
             blocks: blocks
                 .map(|(i, block)| ((block.protocol, &*block.name), BlockId::new(i)))
@@ -45,7 +47,19 @@ impl<'a> Names<'a> {
         let source = |span: Span| &project.files[span.file as usize].source;
         for item in items {
             let (name, earlier, taken) = match item {
-                Item::Test(_) | Item::Mock(_) => continue,
+                Item::Test(_) | Item::Mock(_) | Item::Rule(_) => continue,
+                Item::Pattern(definition) => {
+                    let name = definition.name;
+                    let taken = super::rules::PATTERNS[..7]
+                        .iter()
+                        .any(|(own, _)| *own == name.text)
+                        .then_some("a built-in pattern");
+                    (
+                        name,
+                        names.patterns.insert(name.text, definition).map(|earlier| earlier.name),
+                        taken,
+                    )
+                }
                 Item::Macro(definition) => {
                     let name = definition.name;
                     let earlier = names.macros.insert(name.text, Signature::of(definition).into());

@@ -96,7 +96,7 @@ impl<'a> Lower<'a> {
         (value, subject)
     }
 
-    fn field_subject(&self, id: MessageId, index: u32) -> Subject<'a> {
+    pub(super) fn field_subject(&self, id: MessageId, index: u32) -> Subject<'a> {
         let field = &self.interface[id].fields[index as usize];
         let subject = Subject::value(Type::of_field(self.interface, field));
         Subject { may_be_absent: field.has_presence(), field: Some((id, field)), ..subject }

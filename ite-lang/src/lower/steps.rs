@@ -204,8 +204,11 @@ impl<'a> Lower<'a> {
             _ => None,
         };
         match (constant, usage.handled) {
-            (Some(true), Some(_)) => {}
-            (Some(false), Some(label)) => self.graph.jump(label, ast.span),
+            (Some(true), Some(label)) => self.graph.rule_out(label),
+            (Some(false), Some(label)) => {
+                self.graph.rule_out(super::graph::FOLLOWING);
+                self.graph.jump(label, ast.span);
+            }
             _ => {
                 let (test, on_false) = (Test { subject, pattern, negated }, self.on_false(usage));
                 self.graph.emit(Op::Test(Box::new(test)), ast.span).otherwise = on_false;
@@ -384,7 +387,7 @@ impl<'a> Lower<'a> {
         }
     }
 
-    fn missing_block(&mut self, tool: &str, name: Name, protocols: &[ProtocolId]) {
+    pub(super) fn missing_block(&mut self, tool: &str, name: Name, protocols: &[ProtocolId]) {
         let interface = self.interface;
         let blocks =
             || protocols.iter().flat_map(|id| &interface[*id].blocks).map(|id| &interface[*id]);
@@ -412,6 +415,6 @@ impl<'a> Lower<'a> {
     }
 }
 
-fn is_true() -> Pattern {
+pub fn is_true() -> Pattern {
     Pattern::Compare(Relation::Equal, Value::Bool(true).into())
 }

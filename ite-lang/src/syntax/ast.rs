@@ -15,6 +15,68 @@ pub enum Item<'s> {
     Macro(Macro<'s>),
     Const(Const<'s>),
     Mock(Mock<'s>),
+    Rule(Rule<'s>),
+    Pattern(PatternDefinition<'s>),
+}
+
+#[derive(Debug)]
+pub struct Rule<'s> {
+    pub name: Expr<'s>,
+    pub tags: Vec<Name<'s>>,
+    pub body: RuleBody<'s>,
+}
+
+#[derive(Debug)]
+pub enum RuleBody<'s> {
+    /// `each Protocol.* { … }`
+    Each(Vec<Name<'s>>, Body<'s>),
+    Temporal(Formula<'s>),
+}
+
+#[derive(Debug)]
+pub struct PatternDefinition<'s> {
+    pub name: Name<'s>,
+    pub parameters: Vec<Name<'s>>,
+    pub body: Formula<'s>,
+}
+
+#[derive(Debug)]
+pub struct Formula<'s> {
+    pub kind: FormulaKind<'s>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum FormulaKind<'s> {
+    Atom(Vec<Name<'s>>, Vec<Entry<'s>>),
+    Pattern(Name<'s>, Vec<(Option<Name<'s>>, Formula<'s>)>),
+    Chain(Vec<Formula<'s>>),
+    Count(Value),
+    Not(Box<Formula<'s>>),
+    Next(Box<Formula<'s>>),
+    Always(Box<Formula<'s>>),
+    Eventually(Box<Formula<'s>>),
+    /// `<true> …` with `must`, and `[true] …` without.
+    Branch {
+        exit: ite_core::logic::Exit,
+        must: bool,
+        then: Box<Formula<'s>>,
+    },
+    Binary(Connective, Box<[Formula<'s>; 2]>),
+    Quantified {
+        every: bool,
+        variable: Name<'s>,
+        body: Box<Formula<'s>>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Connective {
+    And,
+    Or,
+    Implies,
+    Until,
+    Unless,
 }
 
 #[derive(Debug)]

@@ -7,15 +7,15 @@ use super::lexer::TokenKind;
 use super::parser::{Parsed, Parser};
 
 impl<'s> Parser<'s> {
-    pub fn items(&mut self) -> Vec<Item<'s>> {
-        let mut items = Vec::new();
+    pub fn items(&mut self) -> (Vec<Item<'s>>, Vec<ite_core::Span>) {
+        let mut items = (Vec::new(), Vec::new());
         while !self.at_end() {
-            let start = self.position();
+            let (start, first) = (self.position(), self.peek().span);
             if self.eat(";") {
                 continue;
             }
-            match self.item() {
-                Ok(item) => items.push(item),
+            match self.nested(Self::item) {
+                Ok(item) => items.extend([(item, self.since(first))]),
                 Err(_) => {
                     while !self.at_end() && (self.position() == start || !self.at_item()) {
                         self.bump();
@@ -43,10 +43,14 @@ impl<'s> Parser<'s> {
             Ok(Item::Const(Const { name, ty, value }))
         } else if self.eat("mock") {
             self.mock().map(Item::Mock)
-        } else if matches!(self.peek().text, "rule" | "pattern" | "setup" | "teardown") {
+        } else if self.eat("rule") {
+            self.rule().map(Item::Rule)
+        } else if self.eat("pattern") {
+            self.pattern_definition().map(Item::Pattern)
+        } else if matches!(self.peek().text, "setup" | "teardown") {
             self.unavailable(self.peek())
         } else {
-            self.expected("`test`, `macro`, `const` or `mock`")
+            self.expected("`test`, `macro`, `const`, `rule`, `pattern` or `mock`")
         }
     }
 

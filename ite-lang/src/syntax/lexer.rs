@@ -78,6 +78,7 @@ fn token(text: &str) -> (TokenKind, usize) {
         [b'@', ..] => (TokenKind::Tag, 1 + run(&text[1..], |c| is_word(c) || c == '-')),
         [b'=', b'>' | b'=', ..]
         | [b'!' | b'<' | b'>', b'=', ..]
+        | [b'-', b'>', ..]
         | [b'&', b'&', ..]
         | [b'|', b'|', ..]
         | [b':', b':', ..]

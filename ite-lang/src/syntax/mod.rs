@@ -10,6 +10,7 @@ mod items;
 mod lexer;
 mod literal;
 mod parser;
+mod rules;
 mod statements;
 
 use ite_core::{Diagnostic, Source};
@@ -24,6 +25,8 @@ pub struct SyntaxTree<'s> {
     /// They cover the text from end to end.
     pub tokens: Vec<Token>,
     pub items: Vec<ast::Item<'s>>,
+    /// Where each item stands.
+    pub extents: Vec<ite_core::Span>,
     pub errors: Vec<Diagnostic>,
 }
 
@@ -31,7 +34,7 @@ pub struct SyntaxTree<'s> {
 pub fn parse(source: &Source, file: u32) -> SyntaxTree<'_> {
     let tokens = lexer::tokenize(&source.text, 0..source.text.len());
     let mut parser = parser::Parser::new(source, file, &tokens, 0);
-    let items = parser.items();
+    let (items, extents) = parser.items();
     let errors = parser.errors;
-    SyntaxTree { tokens, items, errors }
+    SyntaxTree { tokens, items, extents, errors }
 }

@@ -3,6 +3,7 @@
 mod building;
 mod generating;
 mod running;
+mod verifying;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -14,6 +15,7 @@ pub fn run(groups: &[String]) -> Outcome {
     let all = [
         ("generating", generating::run as fn() -> Outcome),
         ("building", building::run),
+        ("verifying", verifying::run),
         ("running", running::run),
     ];
     if let Some(unknown) = groups.iter().find(|group| all.iter().all(|(name, _)| name != group)) {

@@ -1,0 +1,77 @@
+//! `ite graph`
+
+use std::path::PathBuf;
+
+use ite_core::Diagnostic;
+use ite_core::diagnostic::Severity;
+use ite_lang::Picture;
+
+use crate::{Answer, Outcome, terminal};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A project, or files and folders in one [default: the current folder]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The test's name, or a part that only it has [default: the only test]
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    name: String,
+    /// Mark the path that breaks this rule [default: the first that is broken]
+    #[arg(long, value_name = "NAME")]
+    rule: Option<String>,
+    #[arg(long, default_value = "svg")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Svg,
+    Dot,
+}
+
+pub fn graph(arguments: &Arguments) -> Outcome {
+    let paths = crate::run::paths_or_here(&arguments.paths);
+    let mut project = ite_driver::open(&paths, None)?;
+    let interface = ite_driver::load(&mut project)?.interface;
+    let tools = project.tools(&interface)?;
+    let analysis = project.analyse(interface, tools, &paths)?;
+    if analysis.errors.iter().any(|error| error.breach.is_none()) {
+        return Err(analysis.errors.into());
+    }
+    let (suite, name) = (&analysis.suite, &arguments.name);
+    let exact = suite.plans.iter().any(|plan| plan.name == *name);
+    let found: Vec<_> = suite
+        .plans
+        .iter()
+        .filter(|plan| if exact { plan.name == *name } else { plan.name.contains(name) })
+        .collect();
+    let [plan] = found[..] else {
+        let error = Diagnostic::error(format!(
+            "{} would be drawn: name one with `--name`",
+            terminal::count(found.len(), "test")
+        ));
+        return Err(error.suggest(name, suite.plans.iter().map(|plan| &plan.name)).into());
+    };
+    let is_own = |error: &&Diagnostic| {
+        let in_file = error.breach.as_ref().is_some_and(|breach| {
+            breach.file == plan.span.file
+                && arguments.rule.as_ref().is_none_or(|rule| *rule == breach.rule)
+        });
+        in_file && error.severity == Severity::Error && error.test.as_ref() == Some(&plan.name)
+    };
+    let picture = match analysis
+        .errors
+        .iter()
+        .find(is_own)
+        .and_then(|error| Some((&error.message, error.breach.as_ref()?)))
+    {
+        Some((message, breach)) => Picture::of(suite, plan, message, &breach.nodes),
+        None => Picture::of(suite, plan, &plan.name, &[]),
+    };
+    terminal::print(&if matches!(arguments.format, Format::Svg) {
+        picture.svg()
+    } else {
+        picture.dot()
+    })?;
+    Ok(Answer::Yes)
+}
