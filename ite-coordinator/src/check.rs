@@ -30,8 +30,14 @@ pub fn check(arguments: &Arguments) -> Outcome {
         .and_then(|mut project| ite_driver::compile(&mut project, &paths, &mut warnings));
     if arguments.format == Format::Text {
         terminal::diagnose(&warnings);
+        let unproven = warnings.iter().filter(|warning| warning.breach.is_some()).count();
+        let unproven = if unproven > 0 {
+            format!(", with {} unproven", terminal::count(unproven, "rule"))
+        } else {
+            String::new()
+        };
         terminal::print(&format!(
-            "{} verified\n",
+            "{} verified{unproven}\n",
             terminal::count(job?.suite.plans.len(), "test")
         ))?;
         return Ok(Answer::Yes);

@@ -46,10 +46,10 @@ pub fn graph(arguments: &Arguments) -> Outcome {
         .filter(|plan| if exact { plan.name == *name } else { plan.name.contains(name) })
         .collect();
     let [plan] = found[..] else {
-        let error = Diagnostic::error(format!(
-            "{} would be drawn: name one with `--name`",
-            terminal::count(found.len(), "test")
-        ));
+        let error = Diagnostic::error(match found.len() {
+            0 => format!("no test has {name:?} in its name"),
+            count => format!("{count} tests would be drawn: name one with `--name`"),
+        });
         return Err(error.suggest(name, suite.plans.iter().map(|plan| &plan.name)).into());
     };
     let is_own = |error: &&Diagnostic| {
@@ -66,6 +66,13 @@ pub fn graph(arguments: &Arguments) -> Outcome {
         .and_then(|error| Some((&error.message, error.breach.as_ref()?)))
     {
         Some((message, breach)) => Picture::of(suite, plan, message, &breach.nodes),
+        None if let Some(rule) = &arguments.rule => {
+            let broken =
+                analysis.errors.iter().filter_map(|error| Some(&error.breach.as_ref()?.rule));
+            return Err(Diagnostic::error(format!("the test breaks no rule {rule:?}"))
+                .suggest(rule, broken)
+                .into());
+        }
         None => Picture::of(suite, plan, &plan.name, &[]),
     };
     terminal::print(&if matches!(arguments.format, Format::Svg) {

@@ -13,6 +13,7 @@ fn space(before: &str, after: &str) -> Option<bool> {
         (_, "," | ";" | ":" | ")" | "]") | ("(" | "[", _) | ("{", "}") | (".", "*") => false,
         ("," | ";" | ":" | "{", _) | (_, "{" | "}") => true,
         _ if INFIX.contains(&before) || INFIX.contains(&after) => true,
+        _ if after.starts_with('@') => true,
         ("}", _) if after.starts_with(char::is_alphabetic) => true,
         _ => return None,
     })

@@ -15,6 +15,9 @@ pub struct Picture {
     arrows: BTreeSet<(usize, usize, &'static str, bool)>,
 }
 
+/// For each jump that runs in it: its first box, its last, and its target.
+type Lane = Vec<(usize, usize, usize)>;
+
 fn label(suite: &Suite, plan: &Plan, id: NodeId) -> Option<String> {
     let node = plan.node(id);
     let source = &suite.sources[node.span.file as usize];
@@ -144,8 +147,7 @@ impl Picture {
                 as i64;
         let middle = |at: usize| 60 + 56 * at as i64;
         // Jumps to one box share a lane, and a lane is used again where it is free.
-        let (mut lanes, mut body): ([Vec<Vec<(usize, usize, usize)>>; 2], _) =
-            (Default::default(), String::new());
+        let (mut lanes, mut body): ([Vec<Lane>; 2], _) = (Default::default(), String::new());
         for &(from, to, word, marked) in self
             .arrows
             .iter()
@@ -163,7 +165,7 @@ impl Picture {
             } else {
                 let (own, lanes) =
                     ((from.min(to), from.max(to), to), &mut lanes[usize::from(back)]);
-                let is_free = |lane: &Vec<(usize, usize, usize)>| {
+                let is_free = |lane: &Lane| {
                     lane.iter().all(|other| other.2 == to || other.1 < own.0 || own.1 < other.0)
                 };
                 let lane = lanes.iter().position(is_free).unwrap_or(lanes.len());

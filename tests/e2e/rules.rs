@@ -4,7 +4,7 @@ use crate::support::{Scratch, repository};
 
 fn project() -> Scratch {
     let project = Scratch::new();
-    project.write("a.proto", "syntax = 'proto3'; import 'google/protobuf/wrappers.proto'; message N { int32 n = 1; N inner = 2; }
+    project.write("a.proto", "syntax = 'proto3'; import 'google/protobuf/wrappers.proto'; message N { int32 n = 1; N inner = 2; bool on = 3; }
         service S { rpc take(N) returns (N); rpc give(N) returns (N); rpc other(N) returns (N);
         rpc ok(N) returns (google.protobuf.BoolValue); rpc flow(stream N) returns (stream N); }");
     project.write(
@@ -54,6 +54,9 @@ fn each_rule_has_its_verdict_on_each_test() {
         ),
         (answered, "let n = 0; while s.ok() { s.take(n: n); s.give(n: n); n = n + 1 }", "holds"),
         (balanced, "s.take(); s.other(); s.give()", "broken"),
+        (balanced, "let r = s.take(); let n = 1 / r.n; s.give()", "broken"),
+        (balanced, "let r = s.take(); let n = r.n / 2; s.give()", "holds"),
+        ("exists b { absence(take(on: b)) }", "s.take(on: true); s.take()", "broken"),
         (balanced, "s.take(); defer { s.give() }; s.other()", "holds"),
         (balanced, "s.take(); defer { s.give() }; s.take()", "broken"),
         ("{ bounded(take, 3) }", "repeat 3 { s.take() }", "holds"),
@@ -160,6 +163,7 @@ fn the_forgotten_pot_is_reported_with_its_path_and_is_not_run() {
         .says("[label=\"false\", color=red")
         .says("getCoffee(number: 1)\"]");
     project.ite("graph a.ite").exits(0).says("&lt;forgets&gt;").says("stroke=\"red\"");
+    project.ite("graph a.ite --rule pot").exits(2).says("breaks no rule");
     project.ite("fmt --check").exits(1).says("a.ite");
     project.ite("fmt").exits(0);
     assert!(project.read("a.ite").contains("\n    full()\n"));

@@ -137,10 +137,11 @@ impl<'a> Lower<'a> {
                                 .contains(&self.interface[*id].protocol)
                         })
                     };
-                    let tools = rule.variables[index].tools.get_or_insert_default();
-                    tools.extend((0..self.project.tools.len()).filter(speaks).map(ToolId::new));
-                    tools.sort();
-                    tools.dedup();
+                    rule.variables[index].admit(
+                        (0..self.project.tools.len())
+                            .filter(speaks)
+                            .map(|tool| Value::Tool(ToolId::new(tool))),
+                    );
                     on_tool(blocks, Wanted::Variable(index, true))
                 }
                 (_, Some(&(tool, _))) if !rest.is_empty() => on_tool(
@@ -234,6 +235,9 @@ impl<'a> Lower<'a> {
         if let Some(own) = compared.as_name().and_then(|name| variable(names, name)) {
             rule.variables[own].secret |= field.limits().secret
                 || field.kind.message().is_some_and(|id| self.interface[id].holds_secret);
+            if Type::of_field(self.interface, field) == Type::Bool {
+                rule.variables[own].admit([false, true].map(Value::Bool));
+            }
             out.push(Condition { path, wanted: Wanted::Variable(own, equal) });
         } else if !self.words(ast.span).iter().any(|word| variable(names, word).is_some()) {
             let pattern = self.pattern(ast, &self.field_subject(message, index));

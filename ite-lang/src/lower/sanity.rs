@@ -129,9 +129,9 @@ impl Lower<'_> {
                 continue;
             };
             let later = reach(nodes.len(), [node.next.index()], |at, out| {
-                (nodes[at].op.writes() != Some(slot))
-                    .then(|| onward(plan, at, false, out))
-                    .unwrap_or(())
+                if nodes[at].op.writes() != Some(slot) {
+                    onward(plan, at, false, out);
+                }
             });
             let uses = |op: &Op| match op {
                 Op::Send(other, _) => stream(other) == Some(slot),

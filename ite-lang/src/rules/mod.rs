@@ -39,9 +39,20 @@ pub struct Rule {
 #[derive(Default)]
 pub struct Variable {
     pub name: String,
-    /// The tools that it ranges over, if it stands for one.
-    pub tools: Option<Vec<ToolId>>,
+    /// What it ranges over, if it stands for a tool or a boolean.
+    pub values: Option<Vec<Value>>,
     pub secret: bool,
+}
+
+impl Variable {
+    pub fn admit(&mut self, values: impl IntoIterator<Item = Value>) {
+        let all = self.values.get_or_insert_default();
+        for value in values {
+            if !all.iter().any(|known| known.equals(&value)) {
+                all.push(value);
+            }
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -203,7 +214,7 @@ impl<'a> Verifier<'a> {
                 Ok(None) => continue,
                 Ok(Some((offence, paths))) => explain(project, plan, checked.rule, paths, &offence),
                 Err(_) => error(project, plan.span, format!("the rule {:?} is too large to verify on this test", checked.rule.name))
-                    .note("a rule that cannot be verified is never passed: simplify it, or narrow it with `on @tag`"),
+                    .note("a rule that cannot be verified is never passed: use smaller counts and fewer variables, or narrow it with `on @tag`"),
             };
             diagnostic.test = Some(plan.name.clone());
             let Span { file, start, .. } = checked.rule.span;

@@ -1,7 +1,7 @@
 //! The graph of a test's runs: counted loops unrolled, deferred blocks in their order, and the
 //! parameters of each call as far as they are known.
 
-use ite_core::expr::{Expr, Slot};
+use ite_core::expr::{Binary, Expr, Slot};
 use ite_core::interface::{BlockId, MessageId};
 use ite_core::logic::{Exit, TooLarge};
 use ite_core::plan::{Branch, Edge, NodeId, Op, Payload, Step};
@@ -74,6 +74,21 @@ fn step_operands(step: &Step) -> impl Iterator<Item = &Expr> {
         if let Payload::Computed(expr) = payload { Some(expr) } else { None }
     });
     computed.chain([&step.target])
+}
+
+/// Whether a computation has no value for some of the data that it may get. A call has its error edges anyway.
+fn may_fault(op: &Op) -> bool {
+    fn is_partial(expr: &Expr) -> bool {
+        let divides = matches!(expr, Expr::Binary(Binary::Divide | Binary::Remainder, _, by) if by.literal().is_none());
+        divides || matches!(expr, Expr::Index(..)) || expr.operands().into_iter().any(is_partial)
+    }
+    match op {
+        Op::Set(_, expr) | Op::Wait(expr) | Op::Send(_, Payload::Computed(expr)) => {
+            is_partial(expr)
+        }
+        Op::Test(test) => is_partial(&test.subject),
+        _ => false,
+    }
 }
 
 impl Lives {
@@ -236,7 +251,7 @@ impl Explorer<'_> {
             state.visits.retain(|(own, _)| {
                 self.lives.cycle_end[*own as usize] == self.lives.cycle_end[at as usize]
             });
-            let idle = matches!(node.op, Op::Jump | Op::Report | Op::Cleanup | Op::Wait(_))
+            let idle = matches!(node.op, Op::Jump | Op::Report | Op::Cleanup)
                 || (matches!(node.op, Op::RunDeferred) && state.deferred.is_none());
             if !(idle && node.otherwise.is_none() && node.next.0 > at) {
                 return self.number(state);
@@ -373,6 +388,7 @@ impl Explorer<'_> {
                 Edge::Branch(branch) if (branch == Branch::True) != negated => Exit::True,
                 Edge::Branch(_) => Exit::False,
                 Edge::Failure | Edge::CommFailure => Exit::Error,
+                Edge::Fault if may_fault(&node.op) => Exit::Error,
                 Edge::Deferred | Edge::Fault => return None,
             };
             let (mut next, first) = (

@@ -173,12 +173,12 @@ impl<'a> Obligation<'a> {
         paths: &Paths,
         occurrences: &[Vec<Occurrence<'a>>],
     ) -> Vec<Vec<Option<Operand<'a>>>> {
-        let tool = |id: &ite_core::plan::ToolId| Some(Operand::Value(Value::Tool(*id)));
+        let known = |value: &Value| Some(Operand::Value(value.clone()));
         let mut domains: Vec<Vec<_>> = self
             .rule
             .variables
             .iter()
-            .map(|variable| variable.tools.iter().flatten().map(tool).collect())
+            .map(|variable| variable.values.iter().flatten().map(known).collect())
             .collect();
         for (wanted, operand) in
             occurrences.iter().flatten().flat_map(|occurrence| &occurrence.conditions)
@@ -193,7 +193,7 @@ impl<'a> Obligation<'a> {
         domains
             .iter_mut()
             .zip(&self.rule.variables)
-            .filter(|(_, variable)| variable.tools.is_none())
+            .filter(|(_, variable)| variable.values.is_none())
             .for_each(|(domain, _)| domain.push(None));
         domains
     }
