@@ -5,19 +5,28 @@
 //!
 //! A `build.rs` needs only [`Build`].
 
+#![cfg_attr(
+    not(feature = "project"),
+    allow(dead_code, reason = "some helpers serve only projects")
+)]
+
 mod annotation;
+#[cfg(feature = "project")]
 mod build;
 mod decl;
+#[cfg(feature = "project")]
 pub mod diff;
 pub mod emit;
 pub mod files;
 mod link;
 mod load;
 mod omg;
+#[cfg(feature = "project")]
 pub mod project;
 mod proto;
 pub mod rust;
 
+#[cfg(feature = "project")]
 pub use build::Build;
 pub use emit::{BlockView, Sections};
 pub use load::{Idl, Loaded};

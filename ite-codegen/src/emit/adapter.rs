@@ -19,6 +19,13 @@ use crate::{Loaded, files};
 /// The file that declares the modules and includes the packages.
 const ROOT_FILE: &str = "generated/adapter.rs";
 
+/// How the Cargo feature of a package starts.
+pub(super) const PREFIX: &str = "pkg-";
+
+pub(super) fn feature(package: &str) -> String {
+    format!("{PREFIX}{}", if package.is_empty() { "0" } else { package })
+}
+
 pub struct Adapter<'a> {
     pub(super) interface: &'a Interface,
     pub(super) options: &'a Options,
@@ -131,7 +138,7 @@ impl<'a> Adapter<'a> {
 
     fn condition(&self, package: &str) -> String {
         if self.has_features {
-            format!("#[cfg(feature = \"{}\")]\n", super::features::feature(package))
+            format!("#[cfg(feature = \"{}\")]\n", feature(package))
         } else {
             String::new()
         }

@@ -5,17 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use ite_core::interface::{Kind, ProtocolId};
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
-use super::Adapter;
+use super::adapter::{Adapter, PREFIX, feature};
 
 /// An adapter of up to this many packages has no features.
 const FEW_PACKAGES: usize = 16;
 
-const PREFIX: &str = "pkg-";
 const ALL: &str = "all-packages";
-
-pub fn feature(package: &str) -> String {
-    format!("{PREFIX}{}", if package.is_empty() { "0" } else { package })
-}
 
 impl<'a> Adapter<'a> {
     /// Makes each package depend on a feature, if there are many.

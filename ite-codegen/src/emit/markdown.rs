@@ -8,6 +8,8 @@ use ite_core::diagnostic::printable;
 use ite_core::interface::{Block, Field, Kind, Protocol};
 use ite_core::time::format_duration;
 
+const REPLY_FIELD: &str = "Reply field";
+
 /// Prose on one line, in which nothing is markup.
 fn text(prose: &str) -> String {
     let words = printable(&prose.split_whitespace().collect::<Vec<_>>().join(" "));
@@ -104,7 +106,7 @@ fn describe(out: &mut String, interface: &Interface, block: &Block) {
         None if reply.well_known.is_some() && !reply.fields.is_empty() => {
             out.push_str(&format!("\nIt replies with `{}`.\n", reply.name))
         }
-        None => table(out, interface, "Reply field", reply.fields.iter()),
+        None => table(out, interface, REPLY_FIELD, reply.fields.iter()),
     }
 }
 
@@ -136,11 +138,11 @@ fn table<'a>(
         values.extend(
             field
                 .preset()
-                .filter(|_| !limits.secret)
+                .filter(|_| !limits.secret && heading != REPLY_FIELD)
                 .map(|value| format!("by default {}", shown(value))),
         );
         let marks = [
-            (field.is_required(), "required"),
+            (field.is_required() && heading != REPLY_FIELD, "required"),
             (limits.secret, "secret"),
             (field.oneof.is_some(), "in a oneof"),
             (limits.converter.is_some(), "or a string"),
