@@ -41,6 +41,12 @@ fn each_rule_has_its_verdict_on_each_test() {
         (answered, "s.take(n: 1); s.ok() } finally { s.give(n: 1)", "holds"),
         (answered, "for n in [1, 2] { s.take(n: n); defer { s.give(n: n) }; s.ok() }", "holds"),
         (answered, "for n in [1, 2] { s.take(n: n) }; s.give(n: 1)", "broken"),
+        (
+            answered,
+            "let r = s.other(); repeat r.n { let k = s.other(); s.take(n: k.n); defer { s.give(n: k.n) }; defer { s.other() } }",
+            "holds",
+        ),
+        ("{ bounded(give, 5) }", "let r = s.other(); repeat r.n { defer { s.give() } }", "broken"),
         (answered, "let n = 1; s.take(n: n); n = n + 1; s.give(n: n)", "broken"),
         (answered, "let r = s.other(); s.take(n: r.n + 1); s.give(n: r.n + 1)", "holds"),
         (answered, "let r = s.other(); s.take(n: r.n)", "broken"),

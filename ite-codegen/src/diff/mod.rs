@@ -1,5 +1,6 @@
 //! What a change of the IDL does to blocks and to tests.
 
+mod limits;
 mod protocols;
 mod rename;
 mod types;

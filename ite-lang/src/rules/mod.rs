@@ -3,6 +3,8 @@
 //! `paths` unfolds a plan into the graph of its runs. `temporal` searches the product of that graph
 //! and the automaton of a rule's negation.
 
+mod deferred;
+mod ground;
 mod paths;
 mod temporal;
 mod values;
@@ -210,6 +212,10 @@ impl<'a> Verifier<'a> {
             let offence = paths.as_ref().map_err(|limit| *limit).and_then(|paths| {
                 Ok(checked.offence(project, paths)?.map(|offence| (offence, paths)))
             });
+            if offence.is_err() {
+                checked.applied = true;
+                checked.seen.fill(true);
+            }
             let mut diagnostic = match offence {
                 Ok(None) => continue,
                 Ok(Some((offence, paths))) => explain(project, plan, checked.rule, paths, &offence),

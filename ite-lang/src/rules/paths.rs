@@ -8,6 +8,7 @@ use ite_core::plan::{Branch, Edge, NodeId, Op, Payload, Step};
 use ite_core::{Interface, Plan, Value, Verdict, wire};
 use rustc_hash::FxHashMap;
 
+use super::deferred::Stacks;
 use super::values::{Id, Known, Site, VISITS, Values};
 
 /// The most vertices, beside one for each node of the plan.
@@ -53,12 +54,9 @@ struct State {
     slots: Vec<(Slot, Id)>,
     /// How often the run has been at those nodes of a cycle that give new values.
     visits: Vec<(u32, u8)>,
-    /// An index into the deferred blocks.
+    /// The top of the stack of deferred blocks.
     deferred: Option<u32>,
 }
-
-/// A deferred block, the values that it has captured, and the one that was deferred before it.
-type Deferred = (NodeId, Vec<(Slot, Id)>, Option<u32>);
 
 /// What tells which parts of a state still matter.
 struct Lives {
@@ -157,8 +155,7 @@ struct Explorer<'a> {
     paths: Paths,
     states: Vec<State>,
     numbers: FxHashMap<State, u32>,
-    deferred: Vec<Deferred>,
-    deferred_numbers: FxHashMap<Deferred, u32>,
+    deferred: Stacks,
     /// The values that each assignment has given.
     assigned: FxHashMap<NodeId, Vec<Id>>,
 }
@@ -167,7 +164,7 @@ impl Paths {
     pub fn of(interface: &Interface, plan: &Plan, watched: &[bool]) -> Result<Paths, TooLarge> {
         let lives = &Lives::of(plan, watched);
         let attempt = |precision| {
-            let (paths, states, numbers, deferred, deferred_numbers, assigned) = Default::default();
+            let (paths, states, numbers, deferred, assigned) = Default::default();
             Explorer {
                 interface,
                 plan,
@@ -178,7 +175,6 @@ impl Paths {
                 states,
                 numbers,
                 deferred,
-                deferred_numbers,
                 assigned,
             }
             .explore()
@@ -352,22 +348,14 @@ impl Explorer<'_> {
                     .filter(|(slot, _)| captures.contains(slot))
                     .copied()
                     .collect();
-                after.deferred = Some(
-                    *self
-                        .deferred_numbers
-                        .entry((*body, captured, state.deferred))
-                        .or_insert_with_key(|deferred| {
-                            self.deferred.push(deferred.clone());
-                            self.deferred.len() as u32 - 1
-                        }),
-                );
+                let exact = self.precision == PRECISIONS[0];
+                after.deferred = Some(self.deferred.push(state.deferred, (*body, captured), exact));
             }
-            Op::RunDeferred if let Some(newest) = state.deferred => {
-                let (node, slots, deferred) = self.deferred[newest as usize].clone();
-                return (
-                    event,
-                    vec![(Exit::Default, State { node, slots, deferred, visits: Vec::new() })],
-                );
+            Op::RunDeferred if let Some(top) = state.deferred => {
+                let enter = |((node, slots), deferred)| {
+                    (Exit::Default, State { node, slots, deferred, visits: Vec::new() })
+                };
+                return (event, self.deferred.pop(top).map(enter).collect());
             }
             _ => {}
         }
