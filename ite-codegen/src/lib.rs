@@ -6,15 +6,15 @@
 //! A `build.rs` needs only [`Build`].
 
 #![cfg_attr(
-    not(feature = "project"),
-    allow(dead_code, reason = "some helpers serve only projects")
+    not(feature = "commands"),
+    allow(dead_code, reason = "some helpers serve only projects or commands")
 )]
 
 mod annotation;
 #[cfg(feature = "project")]
 mod build;
 mod decl;
-#[cfg(feature = "project")]
+#[cfg(feature = "commands")]
 pub mod diff;
 pub mod emit;
 pub mod files;

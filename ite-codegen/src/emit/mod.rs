@@ -4,28 +4,28 @@ mod adapter;
 mod blocks;
 mod comments;
 mod converters;
-#[cfg(feature = "project")]
+#[cfg(feature = "commands")]
 mod crate_files;
 pub mod descriptors;
-#[cfg(feature = "project")]
+#[cfg(feature = "commands")]
 mod features;
-#[cfg(feature = "project")]
+#[cfg(feature = "commands")]
 pub mod markdown;
 mod messages;
 mod names;
-#[cfg(feature = "project")]
+#[cfg(feature = "commands")]
 mod output;
 mod proto;
 mod proto_annotations;
 mod protocols;
-#[cfg(feature = "project")]
+#[cfg(feature = "commands")]
 pub mod starter;
 
 pub(crate) use adapter::Adapter;
 pub use blocks::{BlockView, Options, Sections};
-#[cfg(feature = "project")]
+#[cfg(feature = "commands")]
 pub use crate_files::crate_output;
-#[cfg(feature = "project")]
+#[cfg(feature = "commands")]
 pub use output::{Output, Report};
 pub(crate) use proto::files as proto_files;
 
