@@ -39,7 +39,7 @@ fn test(data: &[u8]) {
         selected: true,
     }];
     if let Err(errors) =
-        ite_lang::compile(ite_lang::Project { interface, tools, files, linked: false })
+        ite_lang::compile(ite_lang::Project { interface, tools, files, ..Default::default() })
     {
         errors.render(false);
     }

@@ -119,7 +119,10 @@ impl Build {
         }
         if let Some(project) = project {
             watch_project(&project)?;
-            let job = project.compile(loaded.interface, &[], true)?;
+            let mut job = project.compile(loaded.interface, &[], true)?;
+            job.settings.crate_folder = std::env::var_os("CARGO_MANIFEST_DIR")
+                .and_then(|folder| Path::new(&folder).canonicalize().ok());
+            job.suite.tables.iter().for_each(|path| watch(path.as_ref()));
             job.suite
                 .warnings
                 .iter()

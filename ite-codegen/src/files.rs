@@ -40,9 +40,26 @@ pub fn read_source(path: &Path) -> Result<Source, Diagnostic> {
     Ok(Source::decode(display(path), &read(path)?))
 }
 
+/// The file at a path that is relative to the folder of `beside`.
+pub fn read_beside(beside: &Source, path: &str) -> Result<Source, Diagnostic> {
+    read_source(&Path::new(&beside.path).with_file_name(path))
+}
+
 /// Replaces a file in one step, so that it is whole whenever the program is killed.
 /// A link stays one, and the file keeps its permissions.
 pub fn write(path: &Path, content: &[u8]) -> Result<(), Diagnostic> {
+    write_with(path, &|out| out.write_all(content))
+}
+
+/// Like [`write()`], with the content that `fill` writes.
+pub fn write_with(
+    path: &Path,
+    fill: &dyn Fn(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Diagnostic> {
+    let buffered = |file: &fs::File| {
+        let mut out = io::BufWriter::with_capacity(1 << 16, file);
+        fill(&mut out).and_then(|()| out.flush())
+    };
     let real = if path.is_symlink() { path.canonicalize().ok() } else { None };
     let real = real.as_deref().unwrap_or(path);
     let folder =
@@ -51,13 +68,13 @@ pub fn write(path: &Path, content: &[u8]) -> Result<(), Diagnostic> {
         // A device or a pipe, such as /dev/stdout, cannot be replaced.
         let old = fs::metadata(path).ok();
         if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return fs::write(path, content);
+            return buffered(&fs::File::create(path)?);
         }
         fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new()
+        let file = tempfile::Builder::new()
             .prefix(TEMPORARY)
             .make_in(folder, |path| fs::File::create_new(path))?;
-        file.write_all(content)?;
+        buffered(file.as_file())?;
         old.map(|old| file.as_file().set_permissions(old.permissions())).transpose()?;
         file.persist(real).map(drop).map_err(|failed| failed.error)
     };

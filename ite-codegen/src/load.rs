@@ -26,6 +26,8 @@ pub struct Idl {
     pub(crate) extras: Vec<Extra>,
     /// The descriptors that tools gave.
     pub(crate) reflected: Vec<Bytes>,
+    /// The built-in files whose protocols some tool speaks.
+    pub(crate) builtin: Vec<&'static str>,
 }
 
 pub struct Loaded {
@@ -166,6 +168,13 @@ impl Loader<'_> {
             let index = self.want(name, path.clone(), real);
             self.wanted[index].root = true;
         }
+        for name in &self.idl.builtin {
+            if !self.wanted.iter().any(|wanted| {
+                wanted.root && wanted.path.as_ref().is_some_and(|path| path.ends_with(name))
+            }) {
+                self.find(name, 0);
+            }
+        }
         Ok(())
     }
 
@@ -191,8 +200,9 @@ impl Loader<'_> {
                 });
             }
         }
-        // Whoever annotates in ite.toml knows already.
-        if !all.is_empty() && self.idl.extras.is_empty() {
+        // Whoever annotates in ite.toml knows already, and the vendor library loses nothing.
+        let is_ours = path.is_none() && self.by_name.contains_key(proto::builtin::ACCESS);
+        if !all.is_empty() && self.idl.extras.is_empty() && !is_ours {
             let message = match bare {
                 true => format!("{holder} has no comments, so any annotations in the IDL are lost"),
                 false => format!(

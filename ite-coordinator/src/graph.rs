@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use ite_core::Diagnostic;
 use ite_core::diagnostic::Severity;
-use ite_lang::Picture;
+use ite_core::outline::Outline;
+use ite_core::plan::NodeId;
+use ite_report::Picture;
 
 use crate::{Answer, Outcome, terminal};
 
@@ -59,13 +61,24 @@ pub fn graph(arguments: &Arguments) -> Outcome {
         });
         in_file && error.severity == Severity::Error && error.test.as_ref() == Some(&plan.name)
     };
+    let (outline, end) = (Outline::of(suite), NodeId::new(plan.nodes.len() - 1));
+    let test =
+        &outline.tests[suite.plans.iter().position(|own| std::ptr::eq(own, plan)).unwrap_or(0)];
+    let draw = |title: &str, path: &[NodeId]| {
+        Picture::of(
+            &outline,
+            test,
+            title,
+            &path.iter().copied().zip(path.iter().copied().skip(1).chain([end])).collect(),
+        )
+    };
     let picture = match analysis
         .errors
         .iter()
         .find(is_own)
         .and_then(|error| Some((&error.message, error.breach.as_ref()?)))
     {
-        Some((message, breach)) => Picture::of(suite, plan, message, &breach.nodes),
+        Some((message, breach)) => draw(message, &breach.nodes),
         None if let Some(rule) = &arguments.rule => {
             let broken =
                 analysis.errors.iter().filter_map(|error| Some(&error.breach.as_ref()?.rule));
@@ -73,7 +86,7 @@ pub fn graph(arguments: &Arguments) -> Outcome {
                 .suggest(rule, broken)
                 .into());
         }
-        None => Picture::of(suite, plan, &plan.name, &[]),
+        None => draw(&plan.name, &[]),
     };
     terminal::print(&if matches!(arguments.format, Format::Svg) {
         picture.svg()

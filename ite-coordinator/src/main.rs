@@ -1,5 +1,6 @@
 //! The `ite` command.
 
+mod call;
 mod check;
 mod diff;
 mod format;
@@ -8,8 +9,11 @@ mod graph;
 mod idl;
 mod init;
 mod mock;
+mod progress;
+mod report;
 mod run;
 mod terminal;
+mod tools;
 
 use std::process::ExitCode;
 
@@ -25,6 +29,14 @@ use clap::Parser;
 enum Command {
     /// Verify tests, then run them
     Run(run::Arguments),
+    /// Show, convert and merge run logs
+    Report(report::Arguments),
+    /// Run one block, and print its reply
+    Call(call::Arguments),
+    /// Show the project's tools, and whether they answer
+    Tools(tools::Arguments),
+    /// Keep a tool's address in the registry
+    Register(tools::RegisterArguments),
     /// Verify tests without running them
     Check(check::Arguments),
     /// List the blocks of IDL files, or of the project
@@ -72,11 +84,21 @@ impl From<&ite_driver::Refusal> for Answer {
     }
 }
 
+impl From<ite_core::Verdict> for Answer {
+    fn from(verdict: ite_core::Verdict) -> Answer {
+        [Answer::Yes, Answer::None, Answer::No, Answer::None][verdict as usize]
+    }
+}
+
 type Outcome = Result<Answer, ite_driver::Refusal>;
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(arguments) => run::run(arguments),
+        Command::Report(arguments) => report::report(&arguments),
+        Command::Call(arguments) => call::call(&arguments),
+        Command::Tools(arguments) => tools::tools(&arguments),
+        Command::Register(arguments) => tools::register(&arguments),
         Command::Check(arguments) => check::check(&arguments),
         Command::Blocks(arguments) => idl::blocks(arguments),
         Command::Gen(arguments) => generate::generate(arguments),

@@ -21,7 +21,7 @@ pub struct Arguments {
     /// The tool to stand in for [default: the project's only one]
     #[arg(long, value_name = "NAME")]
     tool: Option<String>,
-    /// Where to listen: HOST:PORT, or a port on loopback
+    /// Where to listen: HOST:PORT, unix:PATH, or a port on loopback
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:50051")]
     listen: String,
     /// A folder in which to look for imports
@@ -51,6 +51,11 @@ pub fn mock(arguments: Arguments) -> Outcome {
         Some(tool) => suite.tools[tool].protocols.clone(),
         None => suite.interface.root_protocols().map(|(id, _)| id).collect(),
     };
+    // The real thing serves better than a canned reply.
+    let protocols: Vec<ProtocolId> = protocols
+        .into_iter()
+        .filter(|id| suite.interface[*id].name != ite_core::interface::TOOL_ACCESS)
+        .collect();
     let rules: Vec<&MockRule> =
         suite.mocks.iter().filter(|rule| Some(rule.tool.index()) == tool).collect();
     let (host, mut constants) = (System::new(root), Vec::new());
@@ -67,9 +72,11 @@ pub fn mock(arguments: Arguments) -> Outcome {
         &protocols,
         &rules,
     );
-    let served = service.run_and_tell(&arguments.listen, |address| {
-        terminal::remark(&format!("serving {names} at {address}"))
-    });
+    let served = service
+        .named("ite mock", env!("CARGO_PKG_VERSION"))
+        .run_and_tell(&arguments.listen, |address| {
+            terminal::remark(&format!("serving {names} at {address}"))
+        });
     served.map_err(|error| {
         Diagnostic::error(format!("cannot listen at {}: {error}", arguments.listen))
     })?;

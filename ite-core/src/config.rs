@@ -48,6 +48,40 @@ pub struct Settings {
     pub limits: RunLimits,
     /// What the program `ite` in a command stands for, if it is not to be looked up.
     pub ite: Option<PathBuf>,
+    pub registry: Option<RegistrySettings>,
+    pub options: RunOptions,
+    /// The crate that a linked suite was built in. The project moves with it.
+    pub crate_folder: Option<PathBuf>,
+}
+
+/// What the command line says of a run.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct RunOptions {
+    /// How many tests may run at once. 0 is as good as 1.
+    pub jobs: usize,
+    pub fail_fast: bool,
+    /// Pause before each step.
+    pub step: bool,
+    /// Record the values of request metadata, and not just its keys.
+    pub record_metadata: bool,
+}
+
+/// The etcd that tools register at.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RegistrySettings {
+    pub address: Setting,
+    pub tls: Option<TlsSettings>,
+    /// How long a lock outlives a run that was killed.
+    pub lease: Duration,
+}
+
+/// Paths of PEM files, and the name to expect in the tool's certificate.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct TlsSettings {
+    pub ca: Option<Setting>,
+    /// Our certificate and its key.
+    pub identity: Option<[Setting; 2]>,
+    pub server_name: Option<Setting>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -63,6 +97,13 @@ pub struct ToolSettings {
     pub start_timeout: Duration,
     /// It speaks no protocol, and is there for the other tools.
     pub background: bool,
+    pub tls: Option<TlsSettings>,
+    /// Several tests may use it at once.
+    pub shared: bool,
+    /// Its name in the registry.
+    pub registered: Option<Setting>,
+    pub token: Option<Setting>,
+    pub gzip: bool,
 }
 
 /// A string, and where it was written.
@@ -85,7 +126,24 @@ pub struct RunLimits {
     pub steps: u64,
     pub test_time: Duration,
     pub cleanup_time: Duration,
+    /// The most bytes in a message, in either direction.
+    pub message_size: usize,
 }
+
+pub const DEFAULT_MESSAGE_SIZE: usize = 64 << 20;
+
+/// `64 MiB`, or a number of bytes.
+pub fn format_size(bytes: usize) -> String {
+    let unit =
+        [(20, "MiB"), (10, "KiB")].into_iter().find(|(shift, _)| bytes.is_multiple_of(1 << shift));
+    unit.map_or(format!("{bytes} bytes"), |(shift, name)| format!("{} {name}", bytes >> shift))
+}
+
+/// The request metadata that holds a step's `as`, and its `via`.
+pub const COMMAND_KEY: &str = "ite-command";
+pub const SYSTEM_INTERFACE_KEY: &str = "ite-system-interface";
+/// With the value `gzip`, this request metadata has the request compressed.
+pub const ENCODING_KEY: &str = "grpc-encoding";
 
 impl Default for RunLimits {
     fn default() -> Self {
@@ -93,6 +151,7 @@ impl Default for RunLimits {
             steps: 100_000_000,
             test_time: Duration::from_secs(15 * 60),
             cleanup_time: Duration::from_secs(2 * 60),
+            message_size: DEFAULT_MESSAGE_SIZE,
         }
     }
 }
@@ -113,7 +172,7 @@ pub fn check_metadata_key(key: &str) -> Result<(), String> {
     let lower = key.to_ascii_lowercase();
     if key.is_empty() || !key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
         Err(format!("the metadata key {key:?} may hold only letters, digits, `-`, `_` and `.`"))
-    } else if lower.starts_with("grpc-") && lower != "grpc-trace-bin"
+    } else if lower.starts_with("grpc-") && lower != "grpc-trace-bin" && lower != ENCODING_KEY
         || RESERVED.contains(&lower.as_str())
     {
         Err(format!("the metadata key {key:?} belongs to the transport"))
@@ -124,7 +183,10 @@ pub fn check_metadata_key(key: &str) -> Result<(), String> {
 
 /// Says why request metadata cannot have this value. The value itself may be a secret.
 pub fn check_metadata_value(key: &str, value: &[u8]) -> Result<(), String> {
-    if key.to_ascii_lowercase().ends_with("-bin") || value.iter().all(|b| (b' '..=b'~').contains(b))
+    if key.eq_ignore_ascii_case(ENCODING_KEY) && !matches!(value, b"gzip" | b"identity" | b"") {
+        Err(format!("the metadata {key:?} takes \"gzip\" or \"identity\""))
+    } else if key.to_ascii_lowercase().ends_with("-bin")
+        || value.iter().all(|b| (b' '..=b'~').contains(b))
     {
         Ok(())
     } else {

@@ -184,6 +184,51 @@ pub enum Event {
     Notice(String),
     /// Every selected test has its verdict. A log without this event was cut short.
     RunFinished,
+    /// What was found out about a tool before the first test.
+    Surveyed(Box<ToolReport>),
+    /// Lines that a started tool has written.
+    Output {
+        tool: ToolId,
+        text: String,
+    },
+    /// The request metadata that the test gives to the next call of this node. A value is only
+    /// there if it was asked for.
+    Metadata {
+        node: NodeId,
+        entries: Vec<(String, Option<String>)>,
+    },
+    /// `--fail-fast` left this test out.
+    Skipped {
+        test: u32,
+    },
+    /// `--step` waits before this node.
+    Paused {
+        node: NodeId,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolReport {
+    pub name: String,
+    pub address: String,
+    /// Why it gave no answer.
+    pub unreachable: Option<String>,
+    /// The tool itself and then its parts, if it has tool access.
+    pub components: Vec<Component>,
+    /// The parts of the system under test.
+    pub system: Vec<Component>,
+    pub host: String,
+    /// Each with its system interfaces.
+    pub protocols: Vec<(String, Vec<String>)>,
+    /// The microseconds that an answer took.
+    pub round_trip: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Component {
+    pub name: String,
+    pub version: String,
+    pub comment: String,
 }
 
 /// One contribution to a test's verdict.

@@ -47,6 +47,12 @@ pub enum Expr {
         value: Box<Expr>,
     },
     Input(Input),
+    /// What the enclosing `Let` or `Each` with this number binds.
+    Local(u32),
+    /// Binds the first value for the second.
+    Let(u32, Box<[Expr; 2]>),
+    /// Of a list, the elements for which a condition holds, each made into a new one.
+    Each(u32, Box<[Expr; 3]>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -84,6 +90,10 @@ pub enum Unary {
     Length,
     ErrorCode,
     ErrorMessage,
+    ErrorDetails,
+    /// So many zero bytes.
+    Zeros,
+    ParseJson,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -96,6 +106,8 @@ pub enum Binary {
     And,
     Or,
     Compare(Relation),
+    /// An element of a list, a key of a map, or a part of a text.
+    In,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -147,6 +159,7 @@ impl Binary {
             Binary::Remainder => "%",
             Binary::And => "&&",
             Binary::Or => "||",
+            Binary::In => "in",
             Binary::Compare(relation) => relation.symbol(),
         }
     }
@@ -171,6 +184,19 @@ pub enum Conversion {
     Message(MessageId, Vec<(u32, Option<Conversion>)>),
     /// Takes the reply out of something that may be an error.
     Reply,
+    /// Reads the text of a table's cell.
+    Cell(CellSort),
+    /// One, and then the other.
+    Both(Box<[Conversion; 2]>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum CellSort {
+    Bool,
+    Int,
+    Float,
+    Duration,
+    Enum(EnumId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -195,7 +221,9 @@ macro_rules! operands {
             Expr::List(items) | Expr::Text(items) => items.$iter().collect(),
             Expr::Map(entries) => entries.$iter().flat_map(|(key, value)| [key, value]).collect(),
             Expr::Message(_, fields) => fields.$iter().map(|field| $($borrow)+ field.value).collect(),
-            Expr::Literal(_) | Expr::Slot(_) | Expr::Constant(_) | Expr::Input(_) => Vec::new(),
+            Expr::Let(_, parts) => parts.$iter().collect(),
+            Expr::Each(_, parts) => parts.$iter().collect(),
+            Expr::Literal(_) | Expr::Slot(_) | Expr::Constant(_) | Expr::Input(_) | Expr::Local(_) => Vec::new(),
         }
     };
 }
@@ -226,18 +254,26 @@ impl Expr {
 
     /// Whether the value follows from literal operands alone.
     pub fn is_foldable(&self) -> bool {
-        let known = |expr: &Expr| expr.literal().is_some();
         match self {
-            Expr::Literal(_) | Expr::Slot(_) | Expr::Constant(_) | Expr::Input(_) => false,
-            Expr::Field(a, _) | Expr::Observe(a, _) | Expr::Unary(_, a) | Expr::Convert(_, a) => {
-                known(a)
-            }
-            Expr::Admit { value, .. } | Expr::Pack { value, .. } => known(value),
-            Expr::Index(a, b) | Expr::Binary(_, a, b) => known(a) && known(b),
-            Expr::List(items) | Expr::Text(items) => items.iter().all(known),
-            Expr::Map(entries) => entries.iter().all(|(key, value)| known(key) && known(value)),
-            Expr::Message(_, fields) => fields.iter().all(|field| known(&field.value)),
+            Expr::Literal(_)
+            | Expr::Slot(_)
+            | Expr::Constant(_)
+            | Expr::Input(_)
+            | Expr::Local(_) => false,
+            Expr::Let(..) | Expr::Each(..) => self.is_closed(&mut Vec::new()),
+            _ => self.operands().iter().all(|operand| operand.literal().is_some()),
         }
+    }
+
+    /// Whether it reads nothing but literals, the locals in `bound`, and those that it binds itself.
+    fn is_closed(&self, bound: &mut Vec<u32>) -> bool {
+        match self {
+            Expr::Slot(_) | Expr::Constant(_) | Expr::Input(_) => return false,
+            Expr::Local(number) => return bound.contains(number),
+            Expr::Let(number, _) | Expr::Each(number, _) => bound.push(*number),
+            _ => {}
+        }
+        self.operands().iter().all(|operand| operand.is_closed(bound))
     }
 }
 

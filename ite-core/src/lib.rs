@@ -12,6 +12,7 @@ pub mod expr;
 pub mod graph;
 pub mod interface;
 pub mod logic;
+pub mod matching;
 pub mod mock;
 pub mod outline;
 pub mod pattern;

@@ -4,11 +4,12 @@
 //! while logs stay readable. It is stored with its field names; a new field needs a default.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use crate::event::Finding;
-use crate::plan::{MacroCall, NodeId, Op, Plan, Suite, Tool};
+use crate::plan::{Leaving, MacroCall, NodeId, Op, Plan, Share, Suite, Tool};
 use crate::{Diagnostic, Interface, Source, Span};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -16,7 +17,16 @@ pub struct Outline<'a> {
     pub interface: Cow<'a, Interface>,
     pub sources: Cow<'a, [Source]>,
     pub tools: Cow<'a, [Tool]>,
+    /// The tests, and then any `setup` and `teardown`.
     pub tests: Vec<TestOutline<'a>>,
+    /// The name of the project's folder.
+    #[serde(default)]
+    pub project: Cow<'a, str>,
+    /// The version of ite that ran it.
+    #[serde(default)]
+    pub version: Cow<'a, str>,
+    #[serde(default)]
+    pub share: Option<Share>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -26,6 +36,15 @@ pub struct TestOutline<'a> {
     pub span: Span,
     pub macro_calls: Cow<'a, [MacroCall]>,
     pub nodes: Vec<NodeOutline>,
+    /// Its place among the tests of all shares.
+    #[serde(default)]
+    pub position: u32,
+    /// It is `setup` or `teardown`, which only count if they do not pass.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fixture: bool,
+    /// Where the branches of each `parallel` start.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub forks: BTreeMap<u32, Vec<NodeId>>,
 }
 
 /// A node's kind, its place, its macro call, its next node, its `false` branch or deferred block,
@@ -42,15 +61,21 @@ pub struct NodeOutline(
 
 impl<'a> Outline<'a> {
     pub fn of(suite: &'a Suite) -> Self {
-        Outline::of_tests(suite, &suite.plans)
-    }
-
-    pub fn of_tests(suite: &'a Suite, plans: &'a [Plan]) -> Self {
+        let fixtures = suite.fixture.iter().flat_map(|plan| {
+            ["setup", "teardown"].map(|name| TestOutline {
+                name: name.into(),
+                fixture: true,
+                ..TestOutline::of(plan)
+            })
+        });
         Outline {
             interface: Cow::Borrowed(&suite.interface),
             sources: Cow::Borrowed(&suite.sources),
             tools: Cow::Borrowed(&suite.tools),
-            tests: plans.iter().map(TestOutline::of).collect(),
+            tests: suite.plans.iter().map(TestOutline::of).chain(fixtures).collect(),
+            project: Cow::Borrowed(&suite.project),
+            version: env!("CARGO_PKG_VERSION").into(),
+            share: suite.share,
         }
     }
 
@@ -58,6 +83,12 @@ impl<'a> Outline<'a> {
     pub fn locate(&self, span: Span) -> String {
         let source = &self.sources[span.file as usize];
         format!("{}:{}", source.path, source.line(span.start as usize))
+    }
+
+    /// The text of a span, on one line.
+    pub fn words(&self, span: Span) -> String {
+        let text = self.sources[span.file as usize].text.get(span.range()).unwrap_or_default();
+        text.split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
     /// A finding at its source line, with the macro calls that led there.
@@ -86,12 +117,19 @@ impl<'a> TestOutline<'a> {
             };
             NodeOutline(kind(&node.op).into(), node.span, node.macro_call, node.next, other, sinks)
         });
+        let forks = (0..).zip(&plan.nodes).filter_map(|(at, node)| match &node.op {
+            Op::Fork(branches) => Some((at, branches.iter().map(|branch| branch.start).collect())),
+            _ => None,
+        });
         TestOutline {
             name: Cow::Borrowed(&plan.name),
             tags: Cow::Borrowed(&plan.tags),
             span: plan.span,
             macro_calls: Cow::Borrowed(&plan.macro_calls),
             nodes: nodes.collect(),
+            position: plan.position,
+            fixture: false,
+            forks: forks.collect(),
         }
     }
 }
@@ -99,7 +137,7 @@ impl<'a> TestOutline<'a> {
 fn kind(op: &Op) -> &'static str {
     match op {
         Op::Jump => "jump",
-        Op::Set(..) => "set",
+        Op::Set(..) | Op::ReadEnvelope { .. } => "set",
         Op::Test(_) => "test",
         Op::Call(_) => "call",
         Op::Open(_) => "open",
@@ -119,5 +157,12 @@ fn kind(op: &Op) -> &'static str {
         Op::Settle => "settle",
         Op::Cleanup => "cleanup",
         Op::End => "end",
+        Op::Fork(_) => "fork",
+        Op::Join(Leaving::AtItsEnd) => "join",
+        Op::Join(_) => "leave",
+        Op::Sequence(_) => "sequence",
+        Op::Flush => "flush",
+        Op::Use(..) => "use",
+        Op::Suspend => "suspend",
     }
 }

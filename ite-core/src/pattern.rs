@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::eval::{Evaluated, Scope};
 use crate::expr::{Expr, Relation};
 use crate::interface::MessageId;
+use crate::matching::Matching;
 use crate::{Value, wire};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,6 +24,11 @@ pub enum Pattern {
     Message(MessageId, Vec<(u32, Pattern)>),
     /// Runs of elements, with a `..` between each two.
     List(Vec<Vec<Pattern>>),
+    /// Each matches an element of its own. With `open`, there may be more elements.
+    Unordered {
+        parts: Vec<Pattern>,
+        open: bool,
+    },
     Map {
         entries: Vec<(Expr, Pattern)>,
         open: bool,
@@ -126,6 +132,26 @@ impl Pattern {
         Ok(self.check(scope, value)?.is_none())
     }
 
+    /// The indices of the patterns that a value matches.
+    pub fn fitting(parts: &[Pattern], scope: &Scope, value: &Value) -> Evaluated<Vec<usize>> {
+        let each = parts
+            .iter()
+            .enumerate()
+            .map(|(at, part)| Ok(part.matches(scope, value)?.then_some(at)));
+        each.filter_map(Result::transpose).collect()
+    }
+
+    /// Whether the pattern may ask for the error of this name.
+    pub fn takes_error(&self, name: &str) -> bool {
+        match self {
+            Pattern::Error(own, _) => own.as_ref().is_none_or(|own| own == name),
+            Pattern::Either(parts) | Pattern::All(parts) => {
+                parts.iter().any(|part| part.takes_error(name))
+            }
+            _ => false,
+        }
+    }
+
     /// Whether the pattern asks for our own deadline to pass.
     pub fn takes_timeout(&self) -> bool {
         match self {
@@ -175,6 +201,15 @@ impl Pattern {
             }
             (Pattern::List(runs), Value::List(items)) => {
                 return self.check_list(scope, runs, items, value);
+            }
+            (Pattern::Unordered { parts, open }, Value::List(items)) => {
+                let mut matching = Matching::new(parts.len());
+                for item in items.iter() {
+                    if !matching.add(Pattern::fitting(parts, scope, item)?) && !open {
+                        return Ok(self.unless(false, value));
+                    }
+                }
+                matching.missing().is_none()
             }
             (Pattern::Map { entries, open }, Value::Map(all)) => {
                 let mut found = Vec::new();
@@ -271,6 +306,11 @@ impl Pattern {
                     runs.iter().map(|run| run.iter().map(part).collect()).collect();
                 format!("[{}]", runs.join(&"..".to_owned()).join(", "))
             }
+            Pattern::Unordered { parts, open } => {
+                let parts: Vec<_> =
+                    parts.iter().map(part).chain(open.then(|| "..".to_owned())).collect();
+                format!("unordered [{}]", parts.join(", "))
+            }
             Pattern::Map { entries, open } => {
                 let entries =
                     entries.iter().map(|(key, item)| format!("{}: {}", value(key), part(item)));
@@ -310,10 +350,12 @@ fn near(value: &Value, centre: &Value, tolerance: &Value) -> bool {
 }
 
 fn unpack(scope: &Scope, id: MessageId, any: &Value) -> Option<Value> {
-    let Value::Message(any) = any else { return None };
-    let (Value::Str(url), Value::Bytes(bytes)) =
-        (any.read(scope.interface, 0), any.read(scope.interface, 1))
-    else {
+    // A detail of an error is a record, because the IDL may have no `Any`.
+    let part = |index, name: &str| match any {
+        Value::Message(any) => Some(any.read(scope.interface, index)),
+        _ => any.entry(&name.into()).cloned(),
+    };
+    let (Value::Str(url), Value::Bytes(bytes)) = (part(0, "type_url")?, part(1, "value")?) else {
         return None;
     };
     let named = url.rsplit('/').next() == Some(&scope.interface[id].name);

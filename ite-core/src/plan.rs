@@ -23,15 +23,54 @@ pub struct Suite {
     /// Each refers only to earlier ones.
     pub constants: Vec<Expr>,
     pub plans: Vec<Plan>,
+    /// `setup`, an [`Op::Suspend`], and `teardown`. A slot in a constant is one of this plan.
+    pub fixture: Option<Plan>,
+    /// The name of the project's folder.
+    pub project: String,
+    pub share: Option<Share>,
     /// The literals that tests give to secret parameters.
     pub secrets: Vec<Bytes>,
     pub mocks: Vec<crate::mock::MockRule>,
+    /// The paths of the tables that were read.
+    #[serde(skip)]
+    pub tables: Vec<String>,
     /// What the compiler has to say of a suite that it accepts.
     #[serde(skip)]
     pub warnings: Vec<Diagnostic>,
 }
 
+/// Tells that a run has only some of the selected tests, so that it can be merged with the others.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Share {
+    /// The same for all runs over one selection of one version of the tests.
+    pub fingerprint: u64,
+    pub total: u32,
+    /// `--shard I/N`
+    pub shard: Option<(u32, u32)>,
+}
+
 impl Suite {
+    /// Keeps the tests whose positions `keep` is true for, as a share of those that are here now.
+    pub fn split(&mut self, shard: Option<(u32, u32)>, keep: impl Fn(usize) -> bool) {
+        let texts = self
+            .sources
+            .iter()
+            .map(|source| &source.text)
+            .chain(self.plans.iter().map(|plan| &plan.name));
+        // A checkout may have either line ending.
+        let fingerprint = texts
+            .flat_map(|text| text.lines())
+            .fold(0, |seed, line| xxhash_rust::xxh3::xxh3_64_with_seed(line.as_bytes(), seed));
+        self.share = Some(Share { fingerprint, total: self.plans.len() as u32, shard });
+        (0..).zip(&mut self.plans).for_each(|(position, plan)| plan.position = position);
+        self.plans.retain(|plan| keep(plan.position as usize));
+    }
+
+    /// The tests, and then the fixture.
+    pub fn all_plans(&self) -> impl Iterator<Item = &Plan> {
+        self.plans.iter().chain(&self.fixture)
+    }
+
     pub fn error(&self, span: Span, message: impl Into<String>) -> Diagnostic {
         self.sources[span.file as usize].error(span.range(), message)
     }
@@ -53,6 +92,8 @@ pub struct Plan {
     pub slots: u32,
     pub macro_calls: Vec<MacroCall>,
     pub needs: Needs,
+    /// Its place among the tests of all shares.
+    pub position: u32,
 }
 
 /// What has to be in place before a test runs.
@@ -142,6 +183,41 @@ pub enum Op {
     /// The start of cleanup, which has its own limits.
     Cleanup,
     End,
+    /// Runs its branches at once, until each has come to a `Join`.
+    Fork(Vec<ForkBranch>),
+    /// Ends a branch. The run goes on behind the branch that has left in the gravest way.
+    Join(Leaving),
+    /// The calls from here to the next `Flush` are held back, and then sent to this tool as one.
+    Sequence(Expr),
+    Flush,
+    /// Gives a tool request metadata for all later steps.
+    Use(Box<[Expr; 2]>),
+    /// Reads the headers, or the trailers, of the answer or the stream in a slot.
+    ReadEnvelope {
+        of: Slot,
+        trailers: bool,
+        into: Slot,
+    },
+    /// The end of `setup`: the tests run here.
+    Suspend,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ForkBranch {
+    pub start: NodeId,
+    /// Its last node, which is the `Join` at its end.
+    pub end: NodeId,
+}
+
+/// How a branch ends. Later ones are graver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Leaving {
+    AtItsEnd,
+    Stop,
+    Fail,
+    Failure,
+    CommFailure,
+    Fault,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -160,7 +236,8 @@ pub struct Step {
     pub request: Option<Payload>,
     /// A check function's reference values.
     pub reference: Option<Payload>,
-    pub metadata: Option<Expr>,
+    /// Maps of request metadata: from `with`, and from `as` and `via`.
+    pub metadata: Vec<Expr>,
     pub timeout: Option<Expr>,
     pub pattern: Option<Pattern>,
     pub negated: bool,
@@ -200,6 +277,8 @@ pub enum Wanted {
     Some(Pattern),
     /// A next message that matches.
     Next(Pattern),
+    /// Messages for all parts of this [`Pattern::Unordered`].
+    Several(Pattern),
     End,
     Silence,
 }
@@ -243,7 +322,9 @@ impl Op {
         match self {
             Op::Call(step) => step.pattern.as_ref(),
             Op::Expect(expect) => match &expect.wanted {
-                Wanted::Some(pattern) | Wanted::Next(pattern) => Some(pattern),
+                Wanted::Some(pattern) | Wanted::Next(pattern) | Wanted::Several(pattern) => {
+                    Some(pattern)
+                }
                 Wanted::End | Wanted::Silence => None,
             },
             _ => None,
@@ -252,13 +333,22 @@ impl Op {
 
     /// Whether a fault, a limit or an interrupt can divert the run here.
     pub fn can_fault(&self) -> bool {
-        !matches!(self, Op::ImpliedFail(_) | Op::Report | Op::RunDeferred | Op::Cleanup | Op::End)
+        !matches!(
+            self,
+            Op::ImpliedFail(_)
+                | Op::Report
+                | Op::RunDeferred
+                | Op::Cleanup
+                | Op::End
+                | Op::Join(_)
+                | Op::Fork(_)
+        )
     }
 
     /// The variable that the node writes on its way to `next`.
     pub fn writes(&self) -> Option<Slot> {
         match self {
-            Op::Set(slot, _) => Some(*slot),
+            Op::Set(slot, _) | Op::ReadEnvelope { into: slot, .. } => Some(*slot),
             Op::Call(step) | Op::Open(step) => step.keep,
             Op::Expect(expect) => expect.keep,
             Op::Iterate { element, .. } => *element,
@@ -293,7 +383,10 @@ impl Plan {
             Op::Defer { body, .. } => Some((Edge::Deferred, body)),
             _ => None,
         });
-        edges.into_iter().flatten().chain(deferred)
+        // A fork's `next` is its first branch.
+        let branches = if let Op::Fork(branches) = &node.op { &branches[1..] } else { &[] };
+        let branches = branches.iter().map(|branch| (Edge::Branch(Branch::Default), branch.start));
+        edges.into_iter().flatten().chain(deferred).chain(branches)
     }
 
     /// The blocks that the test calls, each with its place.

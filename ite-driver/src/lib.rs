@@ -16,10 +16,10 @@ use ite_core::config::Job;
 use ite_core::{Diagnostic, Diagnostics};
 use ite_runtime::pipe::Remote;
 use ite_runtime::report::Recorder;
-use ite_runtime::{Interrupt, Runner};
+use ite_runtime::{Interrupt, Runner, Signal};
 
 pub use history::{Earlier, at_revision};
-pub use selection::{Selection, TagExpr};
+pub use selection::{Selection, Shard, TagExpr};
 
 /// Opens the project that `paths` lie in, or else the one around the current folder.
 pub fn open(paths: &[PathBuf], profile: Option<&str>) -> Result<Project, Diagnostics> {
@@ -65,6 +65,8 @@ pub fn compile(
     Ok(job)
 }
 
+pub type Controller = Arc<dyn Fn(Signal) + Send + Sync>;
+
 /// A job that is ready to run: in this process, or in that of the project's adapter.
 pub enum Executor {
     InProcess(Box<Runner>, Interrupt),
@@ -84,16 +86,24 @@ impl Executor {
         Remote::start(&adapter::build(adapter)?, job).map(Executor::Adapter)
     }
 
-    /// A function that any thread can call to end the run early. Cleanup still runs.
-    pub fn interrupter(&self) -> Result<Box<dyn FnMut() + Send>, Diagnostic> {
+    /// Asks the tools what they are. It is an error if one's interface conflicts with the project's.
+    pub fn survey(&mut self) -> Result<(), Diagnostics> {
+        match self {
+            Executor::InProcess(runner, _) => runner.survey(),
+            Executor::Adapter(remote) => remote.survey(),
+        }
+    }
+
+    /// A function that any thread can signal the run with. After an interrupt, cleanup still runs.
+    pub fn controller(&self) -> Result<Controller, Diagnostic> {
         Ok(match self {
             Executor::InProcess(_, interrupt) => {
                 let interrupt = interrupt.clone();
-                Box::new(move || interrupt.request())
+                Arc::new(move |signal| interrupt.send(signal))
             }
-            Executor::Adapter(remote) => Box::new(
-                remote.interrupter().map_err(|error| Diagnostic::error(error.to_string()))?,
-            ),
+            Executor::Adapter(remote) => {
+                Arc::new(remote.controller().map_err(|error| Diagnostic::error(error.to_string()))?)
+            }
         })
     }
 

@@ -11,10 +11,28 @@ pub struct Selection {
     pub names: Vec<String>,
     /// A test's tags have to satisfy one of these, if there are any.
     pub tags: Vec<TagExpr>,
+    pub shard: Option<Shard>,
+}
+
+/// `2/5`: of the selected tests, the second and every fifth after it.
+#[derive(Clone, Copy, Debug)]
+pub struct Shard(u32, u32);
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Shard, Self::Err> {
+        let shard = text.split_once('/').and_then(|(index, count)| {
+            Some(Shard(index.trim().parse().ok()?, count.trim().parse().ok()?))
+        });
+        shard
+            .filter(|Shard(index, count)| (1..=*count).contains(index))
+            .ok_or("expected I/N, with I from 1 to N")
+    }
 }
 
 impl Selection {
-    /// Drops the other tests. It is an error if none is left.
+    /// Drops the other tests. It is an error if none is left, unless it is a shard that has none.
     pub fn apply(&self, suite: &mut Suite) -> Result<(), Diagnostic> {
         let named = |plan: &Plan| {
             self.names.is_empty() || self.names.iter().any(|text| plan.name.contains(text))
@@ -30,7 +48,14 @@ impl Selection {
             (_, 0) => Err(Diagnostic::error(format!(
                 "no test is selected: `--name` and `--tag` leave none of the {count}"
             ))),
-            _ => Ok(()),
+            _ => {
+                if let Some(Shard(index, count)) = self.shard {
+                    suite.split(Some((index, count)), |position| {
+                        position as u32 % count == index - 1
+                    });
+                }
+                Ok(())
+            }
         }
     }
 }

@@ -6,11 +6,13 @@
 mod flow;
 mod format;
 mod lower;
-mod picture;
+
 mod rules;
 pub mod syntax;
+mod table;
 mod types;
 
 pub use format::format;
-pub use lower::{Analysis, Project, TestFile, Verified, analyse, compile, compile_mocks, examine};
-pub use picture::Picture;
+pub use lower::{Analysis, Project, TestFile, analyse, compile, compile_mocks, examine};
+
+pub use rules::Verified;

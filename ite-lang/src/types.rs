@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use ite_core::Interface;
-use ite_core::expr::{Conversion, JsonSort};
+use ite_core::expr::{CellSort, Conversion, JsonSort};
 use ite_core::interface::{
     BlockId, EnumId, Field, Kind, MessageId, ProtocolId, Scalar, Shape, WellKnown,
 };
@@ -29,6 +29,10 @@ pub enum Type {
     Map(Rc<Type>, Rc<Type>),
     /// `{ name: value }` where no message is expected. Sorted by name.
     Record(Rc<[(String, Type)]>),
+    /// The text of a table's cell, which takes the type that is expected of it.
+    Cell,
+    /// The cells of a table's row, by these names.
+    Row(Rc<[String]>),
     Stream(BlockId),
     /// A tool that speaks these protocols.
     Tool(Rc<[ProtocolId]>),
@@ -50,6 +54,13 @@ impl Type {
 
     pub fn map(key: Type, value: Type) -> Type {
         Type::Map(Rc::new(key), Rc::new(value))
+    }
+
+    /// A detail of an error.
+    pub fn detail() -> Type {
+        Type::Record(
+            [("type_url".to_owned(), Type::String), ("value".to_owned(), Type::Bytes)].into(),
+        )
     }
 
     pub fn of_scalar(scalar: Scalar) -> Type {
@@ -98,7 +109,7 @@ impl Type {
     }
 
     pub fn is_text(&self) -> bool {
-        matches!(self, Type::String | Type::Bytes)
+        matches!(self, Type::String | Type::Bytes | Type::Cell)
     }
 
     pub fn is_ordered(&self) -> bool {
@@ -127,6 +138,8 @@ impl Type {
             Type::Duration => "a duration",
             Type::Timestamp => "a timestamp",
             Type::Json => "a Struct value",
+            Type::Cell => "a table's cell",
+            Type::Row(_) => "a table's row",
             Type::Error => "an error",
             Type::Stream(_) => "a stream",
             Type::Tool(_) => "a tool",
@@ -151,6 +164,7 @@ impl Type {
                     entries.iter().map(|(name, ty)| format!("{name}: {}", ty.spell(interface)));
                 format!("{{ {} }}", entries.collect::<Vec<_>>().join(", "))
             }
+            Type::Row(_) => "row".to_owned(),
             Type::Stream(_) => "stream".to_owned(),
             Type::Tool(_) => "tool".to_owned(),
             Type::Outcome(reply) => format!("{} | error", reply.spell(interface)),
@@ -168,8 +182,17 @@ impl Type {
             (from, to) if from == to => return Ok(None),
             (Type::Int | Type::Single, Type::Float | Type::Json) => Conversion::Float,
             (Type::Int | Type::Float, Type::Single) => Conversion::Single,
-            (Type::String, Type::Bytes) => Conversion::Bytes,
-            (Type::String, Type::Timestamp) => Conversion::Timestamp,
+            (Type::String | Type::Cell, Type::Bytes) => Conversion::Bytes,
+            (Type::String | Type::Cell, Type::Timestamp) => Conversion::Timestamp,
+            (Type::Cell, Type::String | Type::Json) => return Ok(None),
+            (Type::Cell, Type::Bool) => Conversion::Cell(CellSort::Bool),
+            (Type::Cell, Type::Int) => Conversion::Cell(CellSort::Int),
+            (Type::Cell, Type::Float) => Conversion::Cell(CellSort::Float),
+            (Type::Cell, Type::Single) => {
+                Conversion::Both(Box::new([Conversion::Cell(CellSort::Float), Conversion::Single]))
+            }
+            (Type::Cell, Type::Duration) => Conversion::Cell(CellSort::Duration),
+            (Type::Cell, Type::Enum(id)) => Conversion::Cell(CellSort::Enum(*id)),
             (Type::Int, Type::Enum(id)) => Conversion::Enum(*id),
             (Type::Bool | Type::Float | Type::String, Type::Json) => return Ok(None),
             (Type::List(from), Type::Json) => return each(from, to),

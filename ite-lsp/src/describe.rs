@@ -108,6 +108,7 @@ pub fn at(
         analysis.suite.sources.iter().find_map(|source| {
             let name = syntax::parse(source, 0).items.iter().find_map(|item| match item {
                 Item::Macro(own) if own.name.text == word => Some(own.name.span),
+                Item::Function(own) if own.name.text == word => Some(own.name.span),
                 Item::Const(own) if own.name.text == word => Some(own.name.span),
                 Item::Pattern(own) if own.name.text == word => Some(own.name.span),
                 _ => None,

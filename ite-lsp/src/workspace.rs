@@ -123,6 +123,7 @@ impl Workspace {
             tools: project.tools(interface)?,
             files,
             linked: project.adapter.is_some(),
+            read_beside: Some(files::read_beside),
         };
         Ok(ite_lang::examine(own, draft.is_none().then_some(&mut loaded.verified)))
     }

@@ -1,11 +1,11 @@
 //! Runs a linked suite under `cargo test` and `cargo nextest run`.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
-use ite_core::config::Job;
+use ite_core::config::{Job, Settings};
 use ite_core::outline::Outline;
 use ite_core::{Diagnostics, Event, Suite, Verdict};
 use libtest_mimic::{Arguments, Failed, Trial};
@@ -13,6 +13,9 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use crate::log::LogWriter;
 use crate::report::{Recorder, TestResult};
 use crate::{Bindings, Interrupt, Runner, lock};
+
+/// Names a folder for the logs of all processes, which `ite report` can merge.
+const LOGS: &str = "ITE_LOGS";
 
 /// The `main` of a test target that has `harness = false`.
 ///
@@ -36,7 +39,9 @@ pub fn main(suite: &[u8], bindings: Bindings) -> ExitCode {
     for name in names(&job.suite) {
         let (session, index) = (session.clone(), count);
         let trial = Trial::test(name, move || match &mut *lock(&session) {
-            Some(Ok(session)) => session.run(index),
+            Some(Ok(session)) => session
+                .run(|runner, recorder| runner.run_test(index, recorder))
+                .map_err(Failed::from),
             Some(Err(errors)) => Err(errors.into()),
             None => Err("the suite was not prepared".into()),
         });
@@ -46,15 +51,37 @@ pub fn main(suite: &[u8], bindings: Bindings) -> ExitCode {
         trials.push(trial);
     }
     if !arguments.list && count > 0 {
-        let mut selected = selected.into_iter();
-        job.suite.plans.retain(|_| selected.next() == Some(true));
-        *lock(&session) = Some(Session::new(Arc::new(job), &bindings));
+        job.suite.split(None, |position| selected[position]);
+        job.suite.share = job.suite.share.filter(|_| std::env::var_os(LOGS).is_some());
+        follow_crate(&mut job.settings);
+        *lock(&session) = Some(Session::new(job, &bindings));
     }
     let conclusion = libtest_mimic::run(&arguments, trials);
     if let Some(Ok(mut session)) = lock(&session).take() {
+        let teardown = session.run(Runner::tear_down);
         session.log.record(&Event::RunFinished);
+        if let Err(text) = teardown {
+            eprintln!("error: `teardown`: {text}");
+            return ExitCode::from(101);
+        }
     }
     conclusion.exit_code()
+}
+
+/// A nextest archive runs where the crate is now, which need not be where it was built.
+fn follow_crate(settings: &mut Settings) {
+    let Some((built, now)) =
+        settings.crate_folder.as_ref().zip(std::env::var_os("CARGO_MANIFEST_DIR"))
+    else {
+        return;
+    };
+    let shared = built.iter().zip(&settings.root).take_while(|(a, b)| a == b).count();
+    let moved = Path::new(&now)
+        .ancestors()
+        .nth(built.iter().count() - shared)
+        .map(|base| base.join(settings.root.iter().skip(shared).collect::<PathBuf>()));
+    settings.root =
+        moved.filter(|root| root.join("ite.toml").is_file()).unwrap_or(settings.root.clone());
 }
 
 /// Each test's own name, with its file in front where another test has that name too.
@@ -72,55 +99,64 @@ fn names(suite: &Suite) -> Vec<String> {
 
 struct Session {
     runner: Runner,
-    job: Arc<Job>,
+    outline: Outline<'static>,
     log: Option<LogWriter>,
 }
 
-/// Keeps the result of the test that has finished.
-#[derive(Default)]
-struct Latest {
+/// Explains whatever does not pass: a test, or `setup` before it.
+struct Explanations<'a> {
+    outline: &'a Outline<'a>,
     current: TestResult,
-    finished: TestResult,
+    text: String,
 }
 
-impl Recorder for Latest {
+impl Recorder for Explanations<'_> {
     fn record(&mut self, event: &Event) {
         if let Event::Notice(text) = event {
             eprintln!("note: {}", ite_core::diagnostic::printable(text));
         } else if let Some(result) = self.current.gather(event) {
-            self.finished = result;
+            self.text += &result.explain(self.outline, false);
         }
     }
 }
 
 impl Session {
-    fn new(job: Arc<Job>, bindings: &Bindings) -> Result<Session, Diagnostics> {
-        let interrupt = Interrupt::default();
-        let runner = Runner::new(job.clone(), Some(bindings), interrupt.clone())?;
+    fn new(job: Job, bindings: &Bindings) -> Result<Session, Diagnostics> {
+        // It is needed until the process ends.
+        let (job, interrupt) = (&*Box::leak(Box::new(Arc::new(job))), Interrupt::default());
+        let mut runner = Runner::new(job.clone(), Some(bindings), interrupt.clone())?;
         crate::on_signals(move || interrupt.request())?;
-        // A log in the project would count as a change to it, and cause a rebuild.
-        let folder =
-            std::env::var_os("OUT_DIR").map(|out| PathBuf::from(out).join("ite").join("runs"));
-        let log =
-            folder.and_then(|folder| LogWriter::create_in(&folder, &Outline::of(&job.suite)).ok());
-        Ok(Session { runner, job, log })
+        runner.survey()?;
+        let outline = Outline::of(&job.suite);
+        let log = match (std::env::var_os(LOGS), std::env::var_os("OUT_DIR")) {
+            (Some(folder), _) => Some(LogWriter::create(
+                Path::new(&folder).join(format!("{}.itelog", uuid::Uuid::new_v4())),
+                &outline,
+            )?),
+            // A log in the project would count as a change to it, and cause a rebuild.
+            (None, out) => out.and_then(|out| {
+                LogWriter::create_in(&Path::new(&out).join("ite/runs"), &outline).ok()
+            }),
+        };
+        Ok(Session { runner, outline, log })
     }
 
-    fn run(&mut self, test: usize) -> Result<(), Failed> {
-        let mut latest = Latest::default();
-        match self.runner.run_test(test, &mut (&mut latest, &mut self.log)) {
+    fn run(
+        &mut self,
+        part: impl FnOnce(&mut Runner, &mut dyn Recorder) -> Verdict,
+    ) -> Result<(), String> {
+        let mut explanations = Explanations {
+            outline: &self.outline,
+            current: TestResult::default(),
+            text: String::new(),
+        };
+        match part(&mut self.runner, &mut (&mut explanations, &mut self.log)) {
             Verdict::Pass => Ok(()),
-            verdict => {
-                let (suite, mut result) = (&self.job.suite, latest.finished);
-                result.test = 0;
-                let outline = Outline::of_tests(suite, &suite.plans[test..=test]);
-                Err(format!(
-                    "the verdict is {}\n\n{}",
-                    verdict.name(),
-                    result.explain(&outline, false).trim_end()
-                )
-                .into())
-            }
+            verdict => Err(format!(
+                "the verdict is {}\n\n{}",
+                verdict.name(),
+                explanations.text.trim_end()
+            )),
         }
     }
 }

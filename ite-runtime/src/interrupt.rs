@@ -1,41 +1,91 @@
-//! Asking a run to end early.
+//! Asking a run to end early, and letting it go on under `--step`.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
 use ite_core::Diagnostic;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tokio::sync::Notify;
 
+#[derive(Clone, Copy)]
+pub enum Signal {
+    Interrupt,
+    /// Run one more step.
+    Step,
+    /// Pause no more.
+    Continue,
+}
+
+#[derive(Default)]
+struct State {
+    requests: AtomicU32,
+    stepping: AtomicBool,
+    /// The steps that may run without a pause.
+    steps: AtomicU32,
+    changed: Notify,
+}
+
 /// The first request ends the present test after its cleanup. The second ends the cleanup too.
 #[derive(Clone, Default)]
-pub struct Interrupt(Arc<(AtomicU32, Notify)>);
+pub struct Interrupt(Arc<State>);
 
 /// One Ctrl-C often arrives twice, from the terminal and from a parent process.
 const ECHO: Duration = Duration::from_secs(1);
 
 impl Interrupt {
     pub fn request(&self) {
-        self.0.0.fetch_add(1, Ordering::SeqCst);
-        self.0.1.notify_waiters();
+        self.send(Signal::Interrupt);
+    }
+
+    pub fn send(&self, signal: Signal) {
+        match signal {
+            Signal::Interrupt => _ = self.0.requests.fetch_add(1, Ordering::SeqCst),
+            Signal::Step => _ = self.0.steps.fetch_add(1, Ordering::SeqCst),
+            Signal::Continue => self.set_stepping(false),
+        }
+        self.0.changed.notify_waiters();
+    }
+
+    pub(crate) fn set_stepping(&self, on: bool) {
+        self.0.stepping.store(on, Ordering::SeqCst);
+    }
+
+    pub(crate) fn is_stepping(&self) -> bool {
+        self.0.stepping.load(Ordering::SeqCst)
+    }
+
+    /// Ends once a step may run.
+    pub(crate) async fn next_step(&self) {
+        self.until(|| {
+            self.0
+                .steps
+                .fetch_update(Ordering::SeqCst, Ordering::SeqCst, |left| left.checked_sub(1))
+                .is_ok()
+                || !self.is_stepping()
+        })
+        .await;
     }
 
     /// For one request that may be heard of by two ways.
     pub(crate) fn raise_to(&self, count: u32) {
-        self.0.0.fetch_max(count, Ordering::SeqCst);
-        self.0.1.notify_waiters();
+        self.0.requests.fetch_max(count, Ordering::SeqCst);
+        self.0.changed.notify_waiters();
     }
 
     pub fn count(&self) -> u32 {
-        self.0.0.load(Ordering::SeqCst)
+        self.0.requests.load(Ordering::SeqCst)
     }
 
     /// Ends once there have been `count` requests.
     pub(crate) async fn reached(&self, count: u32) {
+        self.until(|| self.count() >= count).await;
+    }
+
+    async fn until(&self, holds: impl Fn() -> bool) {
         loop {
-            let notified = self.0.1.notified();
-            if self.count() >= count {
+            let notified = self.0.changed.notified();
+            if holds() {
                 return;
             }
             notified.await;

@@ -5,6 +5,10 @@
 //!
 //! Generated code reaches everything that it needs through this crate.
 
+// Our own protocols' generated code names this crate as any adapter does.
+extern crate self as ite_runtime;
+
+pub mod access;
 mod block;
 mod channel;
 mod engine;
@@ -15,20 +19,23 @@ pub mod link;
 pub mod log;
 pub mod pipe;
 pub mod reflection;
+pub mod registry;
 pub mod report;
 mod secrets;
 #[cfg(feature = "server")]
 pub mod server;
+mod survey;
 mod tools;
 
 pub use block::{Bindings, BlockResult, Step, same, same_float, same_list};
 pub use channel::{Channel, Stream};
 pub use engine::{Runner, System};
-pub use interrupt::{Interrupt, on_signals};
+pub use interrupt::{Interrupt, Signal, on_signals};
 pub use ite_core::plan::Branch;
 pub use ite_core::{Failure, ToolError};
 pub use link::Sort;
 pub use pipe::adapter_main;
+pub use survey::survey_all;
 pub use {prost, prost_types, tokio};
 
 /// Takes in the adapter that `ite_codegen::Build` generated: a module for each package, and

@@ -1,6 +1,6 @@
 //! The run log.
 //!
-//! A log is the line `ite run log 1`, then records, each a 32-bit little-endian length and that many
+//! A log is the line `ite run log 2`, then records, each a 32-bit little-endian length and that many
 //! bytes. The first record is the [`Outline`] as JSON, and every other an [`Event`] in postcard.
 
 use std::fs::{self, File};
@@ -15,7 +15,9 @@ use serde::de::DeserializeOwned;
 
 use crate::report::Recorder;
 
-const FORMAT: &str = "ite run log 1\n";
+const FORMAT: &str = "ite run log 2\n";
+/// It has fewer sorts of events, and is otherwise the same.
+const FORMAT_1: &str = "ite run log 1\n";
 
 /// The folder in a project that its logs go to.
 pub const FOLDER: &str = ".ite-runs";
@@ -23,7 +25,7 @@ pub const FOLDER: &str = ".ite-runs";
 /// How many logs that folder keeps.
 const KEPT: usize = 20;
 
-const EXTENSION: &str = "itelog";
+pub const EXTENSION: &str = "itelog";
 
 /// Writes records. After an error it drops the rest, and `finish` gives that error.
 pub(crate) struct RecordWriter<W: Write> {
@@ -59,6 +61,11 @@ impl<W: Write> RecordWriter<W> {
         self.attempt(|out, _| out.flush());
     }
 
+    pub fn into_inner(mut self) -> io::Result<W> {
+        self.finish()?;
+        self.out.into_inner().map_err(io::IntoInnerError::into_error)
+    }
+
     pub fn finish(&mut self) -> io::Result<()> {
         self.flush();
         self.error.take().map_or(Ok(()), Err)
@@ -69,7 +76,13 @@ impl<W: Write> Recorder for RecordWriter<W> {
     fn record(&mut self, event: &Event) {
         self.write(event);
         // Whatever becomes of this process, every finished test is out of it.
-        if matches!(event, Event::TestFinished { .. } | Event::Notice(_) | Event::RunFinished) {
+        if matches!(
+            event,
+            Event::TestFinished { .. }
+                | Event::Notice(_)
+                | Event::Paused { .. }
+                | Event::RunFinished
+        ) {
             self.flush();
         }
     }
@@ -92,7 +105,8 @@ pub(crate) fn read_record(input: &mut impl Read, record: &mut Vec<u8>) -> io::Re
     Ok(input.take(length.into()).read_to_end(record)? == length as usize)
 }
 
-pub(crate) fn read_value<T: DeserializeOwned>(
+/// The next record, decoded. `record` is a buffer to use again.
+pub fn read_value<T: DeserializeOwned>(
     input: &mut impl Read,
     record: &mut Vec<u8>,
 ) -> io::Result<Option<T>> {
@@ -129,6 +143,7 @@ impl LogWriter {
             let mut records = RecordWriter::new(File::create(&path)?);
             records.out.write_all(FORMAT.as_bytes())?;
             write_record(&mut records.out, &serde_json::to_vec(outline)?)?;
+            records.out.flush()?;
             Ok(records)
         };
         let records = attempt().map_err(|error| cannot_write(&path, &error))?;
@@ -171,6 +186,11 @@ impl LogWriter {
         )
     }
 
+    /// Whether all that was flushed is in the file.
+    pub fn is_whole(&self) -> bool {
+        self.records.error.is_none()
+    }
+
     pub fn finish(&mut self) -> Result<(), Diagnostic> {
         self.records.finish().map_err(|error| cannot_write(&self.path, &error))
     }
@@ -186,17 +206,29 @@ impl Recorder for LogWriter {
 pub fn read(
     mut input: impl BufRead,
 ) -> io::Result<(Outline<'static>, impl Iterator<Item = io::Result<Event>>)> {
+    let outline = serde_json::from_slice(&read_header(&mut input)?)?;
+    Ok((outline, events(input)))
+}
+
+/// The events from where `input` stands.
+pub fn events(mut input: impl Read) -> impl Iterator<Item = io::Result<Event>> {
     let mut record = Vec::new();
-    (&mut input).take(32).read_until(b'\n', &mut record)?;
-    if record != FORMAT.as_bytes() {
-        let later = record.starts_with(FORMAT.trim_end_matches(['1', '\n']).as_bytes());
+    std::iter::from_fn(move || read_value(&mut input, &mut record).transpose())
+}
+
+/// The outline, still as JSON.
+pub fn read_header(input: &mut impl BufRead) -> io::Result<Vec<u8>> {
+    let mut record = Vec::new();
+    input.take(32).read_until(b'\n', &mut record)?;
+    if record != FORMAT.as_bytes() && record != FORMAT_1.as_bytes() {
+        let later = record.starts_with(FORMAT.trim_end_matches(['2', '\n']).as_bytes());
         return Err(io::Error::other(if later {
             "the log is from a later version of ite"
         } else {
             "this is no run log"
         }));
     }
-    read_record(&mut input, &mut record)?;
-    let outline = serde_json::from_slice(&record)?;
-    Ok((outline, std::iter::from_fn(move || read_value(&mut input, &mut record).transpose())))
+    read_record(input, &mut record)?
+        .then_some(record)
+        .ok_or_else(|| io::Error::other("the log ends before its first test"))
 }

@@ -1,9 +1,10 @@
 //! Runs a job in an adapter's own process.
 //!
-//! The adapter's standard input is a socket. The job goes in. Back come the result of preparing it
-//! and then the events, in the records of the run log. After the job, a byte starts the run, and each
-//! further one is an interrupt. So the integrator's code may print whatever it likes.
+//! The adapter's standard input is a socket. The job goes in, and then single bytes: signals, and the
+//! orders to survey and to run. Back come the results of preparing and of surveying, and then the
+//! events, in the records of the run log. So the integrator's code may print whatever it likes.
 
+use std::collections::BTreeSet;
 use std::io::{self, BufReader, IsTerminal, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -13,12 +14,18 @@ use std::process::{Child, Command, ExitCode};
 use std::sync::Arc;
 
 use ite_core::config::Job;
-use ite_core::event::Finding;
-use ite_core::{Diagnostic, Diagnostics, Event, Verdict};
+use ite_core::{Diagnostic, Diagnostics, Event};
 
+use crate::engine::record_unrun;
 use crate::log::{RecordWriter, read_record, read_value, write_record};
 use crate::report::Recorder;
-use crate::{Bindings, Interrupt, Runner};
+use crate::{Bindings, Interrupt, Runner, Signal};
+
+const INTERRUPT: u8 = Signal::Interrupt as u8;
+const STEP: u8 = Signal::Step as u8;
+const CONTINUE: u8 = Signal::Continue as u8;
+const SURVEY: u8 = 10;
+const RUN: u8 = 11;
 
 type Prepared = Result<(), Vec<Diagnostic>>;
 
@@ -49,20 +56,36 @@ fn serve(mut socket: UnixStream, bindings: &Bindings) -> io::Result<()> {
         Runner::new(Arc::new(job), Some(bindings), interrupt.clone())
     });
     drop(record);
-    let answer: Prepared = prepared.as_ref().map(drop).map_err(|errors| errors.to_vec());
-    out.write(&answer);
-    out.flush();
-    let (Ok(mut runner), Ok(())) = (prepared, socket.read_exact(&mut [0])) else { return Ok(()) };
+    let mut answer = |result: Result<(), &Diagnostics>| {
+        out.write(&result.map_err(|errors| errors.to_vec()));
+        out.flush();
+    };
+    answer(prepared.as_ref().map(drop));
+    let Ok(mut runner) = prepared else { return Ok(()) };
+    let (orders, ordered) = std::sync::mpsc::channel();
     std::thread::spawn(move || {
-        let mut requests = 0;
-        while socket.read_exact(&mut [0]).is_ok() {
-            requests += 1;
-            interrupt.raise_to(requests);
+        let (mut requests, mut byte) = (0, [0]);
+        while socket.read_exact(&mut byte).is_ok() {
+            match byte[0] {
+                INTERRUPT => {
+                    requests += 1;
+                    interrupt.raise_to(requests);
+                }
+                STEP => interrupt.send(Signal::Step),
+                CONTINUE => interrupt.send(Signal::Continue),
+                order => drop(orders.send(order)),
+            }
         }
         // The command is gone, so only the cleanup is left to do.
         interrupt.raise_to(1);
     });
-    runner.run_all(&mut out);
+    for order in ordered {
+        if order == RUN {
+            runner.run_all(&mut out);
+            break;
+        }
+        answer(runner.survey().as_ref().map(drop));
+    }
     out.finish()
 }
 
@@ -103,42 +126,48 @@ impl Remote {
         prepared.map(|()| remote).map_err(Diagnostics::from_iter)
     }
 
-    /// A function that interrupts the run.
-    pub fn interrupter(&self) -> io::Result<impl FnMut() + Send + 'static> {
-        let mut socket = self.socket.get_ref().try_clone()?;
-        Ok(move || drop(socket.write_all(&[0])))
+    /// A function that any thread can signal the run with.
+    pub fn controller(&self) -> io::Result<impl Fn(Signal) + Send + Sync + 'static> {
+        let socket = self.socket.get_ref().try_clone()?;
+        Ok(move |signal| drop((&socket).write_all(&[signal as u8])))
+    }
+
+    /// If the adapter has died, its tests will tell.
+    pub fn survey(&mut self) -> Result<(), Diagnostics> {
+        let _ = self.socket.get_mut().write_all(&[SURVEY]);
+        let answer: Option<Prepared> = read_value(&mut self.socket, &mut Vec::new()).ok().flatten();
+        answer.unwrap_or(Ok(())).map_err(Diagnostics::from_iter)
     }
 
     pub fn run_all(&mut self, recorder: &mut dyn Recorder) {
-        let _ = self.socket.get_mut().write_all(&[0]);
-        let (mut record, mut finished, mut started) = (Vec::new(), 0, false);
+        let _ = self.socket.get_mut().write_all(&[RUN]);
+        let (mut record, mut open, mut started) =
+            (Vec::new(), (0..self.tests).collect::<BTreeSet<_>>(), None);
         while let Ok(Some(event)) = read_value(&mut self.socket, &mut record) {
             recorder.record(&event);
             match event {
-                Event::TestStarted { .. } => started = true,
-                Event::TestFinished { .. } => (finished, started) = (finished + 1, false),
+                Event::TestStarted { test, .. } => started = Some(test),
+                Event::TestFinished { test, .. } | Event::Skipped { test } => {
+                    (_, started) = (open.remove(&test), None)
+                }
                 Event::RunFinished => return,
                 _ => {}
             }
         }
+
         // The adapter has died, and no test may go without a verdict.
         let _ = self.process.kill();
         let status =
             self.process.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
-        for test in finished..self.tests {
-            if !std::mem::take(&mut started) {
-                let time =
-                    std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros()
-                        as u64;
-                recorder.record(&Event::TestStarted { test, time });
-            }
-            let message = format!("the adapter's process ended before this test did ({status})");
-            recorder.record(&Event::Finding(Box::new(Finding {
-                verdict: Verdict::Error,
-                message,
-                ..Finding::default()
-            })));
-            recorder.record(&Event::TestFinished { test, verdict: Verdict::Error, time: 0 });
+        for test in
+            started.into_iter().chain(open.into_iter().filter(|test| Some(*test) != started))
+        {
+            record_unrun(
+                recorder,
+                test,
+                Some(test) == started,
+                format!("the adapter's process ended before this test did ({status})"),
+            );
         }
         recorder.record(&Event::RunFinished);
     }

@@ -9,6 +9,7 @@ use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use bytes::Bytes;
 use ite_core::interface::{Interface, MessageId};
 use ite_core::{Failure, Value, wire};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
 /// A shorter secret is only masked where it stands alone, or it would blot out half of every text.
 const SHORT: usize = 4;
@@ -17,6 +18,8 @@ const SHORT: usize = 4;
 pub struct Secrets {
     short: Vec<Vec<u8>>,
     known: HashSet<Vec<u8>>,
+    /// The tokens that were made for this run. They are only masked in what tools print.
+    passing: Vec<String>,
     /// Searchers for ever smaller groups of the known forms, so that adding one rebuilds little.
     groups: Vec<(Vec<Vec<u8>>, AhoCorasick)>,
 }
@@ -29,18 +32,37 @@ fn encodings(secret: &[u8]) -> Vec<String> {
     let unit = |unit: u16| {
         if unit < 0x80 { char::from(unit as u8).to_string() } else { format!("\\u{unit:04x}") }
     };
-    vec![
+    // Inside a longer text, base64 spells it in one of three ways, apart from its two ends.
+    let shifted = (0..3).flat_map(|shift| {
+        let (from, to) = ((shift * 8usize).div_ceil(6), (shift + secret.len()) * 8 / 6);
+        [STANDARD_NO_PAD, URL_SAFE_NO_PAD]
+            .map(|engine| engine.encode([&[0; 2][..shift], secret].concat())[from..to].to_owned())
+    });
+    // Encoders differ in what they leave alone.
+    const UNRESERVED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+    let percent = [NON_ALPHANUMERIC, UNRESERVED, const { &UNRESERVED.remove(b'/') }]
+        .map(|set| percent_encode(secret, set).to_string());
+    let percent = percent.into_iter().flat_map(|form| [form.replace("%20", "+"), form]);
+    let markup = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    // A tool's output is taken line by line.
+    let lines = text.lines().filter(|line| line.len() >= 16).map(str::to_owned);
+    let whole = [
         STANDARD_NO_PAD.encode(secret),
         URL_SAFE_NO_PAD.encode(secret),
         hex::encode(secret),
         hex::encode_upper(secret),
-        percent_encoding::percent_encode(secret, percent_encoding::NON_ALPHANUMERIC).to_string(),
+        markup.replace('"', "&quot;").replace('\'', "&#x27;"),
+        markup,
+        text.to_uppercase(),
+        text.to_lowercase(),
         inside(format!("{text:?}")),
         secret.escape_ascii().to_string(),
         secret.escape_ascii().to_string().replace("\\\"", "\""),
         json.encode_utf16().map(unit).collect(),
         json,
-    ]
+    ];
+    whole.into_iter().chain(shifted).chain(percent).chain(lines).collect()
 }
 
 impl Secrets {
@@ -68,6 +90,15 @@ impl Secrets {
             forms.extend(smaller);
         }
         self.groups.extend(AhoCorasick::new(&forms).ok().map(|searcher| (forms, searcher)));
+    }
+
+    pub fn add_passing(&mut self, token: &str) {
+        self.passing.push(token.to_owned());
+    }
+
+    pub fn mask_output(&self, text: String) -> String {
+        let text = self.passing.iter().fold(text, |text, token| text.replace(token, "***"));
+        self.mask_words(&text).unwrap_or(text)
     }
 
     fn finds(&self, bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {

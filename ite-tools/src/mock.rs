@@ -96,10 +96,10 @@ impl MockMethod {
             .and_then(|bytes| wire::decode_fields(interface, method.request, &bytes));
         let slots = [by_fields.map_or(Value::Absent, Value::from)];
         let scope = Scope {
-            interface,
             slots: &slots,
             constants: &self.world.constants,
             host: Some(&*self.world.host),
+            ..Scope::empty(interface)
         };
         let broken =
             |fault| Status::internal(format!("the mock of `{}` is at fault: {fault}", method.name));

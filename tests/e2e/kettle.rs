@@ -39,7 +39,7 @@ impl Kettle {
     }
 }
 
-fn service(kettle: &Arc<Kettle>) -> Service {
+pub fn service(kettle: &Arc<Kettle>) -> Service {
     Service::default()
         .unary("/cases.annotated.Kettle/Heat", kettle, |kettle, request: HeatRequest| async move {
             kettle.heated.lock().unwrap().push((request.label.clone(), request.degrees));

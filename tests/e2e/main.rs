@@ -1,8 +1,10 @@
 //! End-to-end tests that need nothing but Rust.
 #![allow(clippy::unwrap_used)]
 
+mod access;
 mod blocks;
 mod changes;
+mod concurrency;
 mod diagnostics;
 mod docs;
 mod faults;
@@ -12,10 +14,12 @@ mod names;
 mod omg;
 mod own_code;
 mod reflection;
+mod reports;
 mod robustness;
 mod rules;
 mod running;
 mod starting;
 #[path = "../support/mod.rs"]
 pub mod support;
+mod tables;
 mod wire;

@@ -57,7 +57,7 @@ fn mutated_tests_compile_or_are_refused_with_a_position() {
             interface: interface.clone(),
             tools: tools.clone(),
             files,
-            linked: false,
+            ..Project::default()
         }) {
             Ok(_) => compiled += 1,
             Err(errors) => assert!(

@@ -9,14 +9,14 @@ use crate::support::{Finished, Scratch, finish, repository};
 const PASSES: usize = 9;
 const FAILS: usize = 6;
 
-struct Etcd {
+pub struct Etcd {
     process: Child,
-    address: String,
+    pub address: String,
     _data: Scratch,
 }
 
 impl Etcd {
-    fn start() -> Etcd {
+    pub fn start() -> Etcd {
         let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
         let [address, peer] = listeners.map(|listener| listener.local_addr().unwrap().to_string());
         let arguments = format!(

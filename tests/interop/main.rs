@@ -5,8 +5,10 @@ mod changes;
 mod corpora;
 mod editor;
 mod etcd;
+mod networks;
 mod omg;
 mod probe;
+mod registry;
 #[path = "../support/mod.rs"]
 pub mod support;
 mod vendor;

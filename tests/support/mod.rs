@@ -328,3 +328,12 @@ pub fn assert_builds_cleanly(scratch: &Scratch, folder: &str, task: &str) {
         assert!(!finished.errors.contains("warning"), "{}", finished.errors);
     }
 }
+
+/// A process that is killed when this is dropped.
+pub struct Started(pub std::process::Child);
+
+impl Drop for Started {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
+    }
+}

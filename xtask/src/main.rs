@@ -50,7 +50,26 @@ fn run(command: &mut Command) -> Outcome {
 
 /// Regenerates what is committed of generated code.
 fn codegen(options: &[String]) -> Outcome {
-    run(cargo("run --quiet --package ite-coordinator -- gen generated-example --server --out generated-example/adapter").args(options))
+    run(cargo("run --quiet --package ite-coordinator -- gen generated-example --server --out generated-example/adapter").args(options))?;
+    // The runtime takes our own protocol's messages without the tool's side, and its descriptors.
+    let scratch = tempfile::tempdir()?;
+    for (side, file) in [("", "ite.v1.package.rs"), (" --server", "reflection.base64")] {
+        run(cargo(&format!("run --quiet --package ite-coordinator -- gen idl/ite/v1/access.proto -I idl{side} --out")).arg(scratch.path().join("access")))?;
+        let (new, path) = (
+            std::fs::read(scratch.path().join("access/src/generated").join(file))?,
+            Path::new("ite-runtime/src/generated").join(file),
+        );
+        match std::fs::read(&path).is_ok_and(|old| old == new) {
+            true => {}
+            false if options.is_empty() => std::fs::write(path, new)?,
+            false => {
+                return Err(
+                    format!("{} is stale: run `cargo xtask codegen`", path.display()).into()
+                );
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Runs the tests that need real peers.

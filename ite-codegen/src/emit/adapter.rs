@@ -5,9 +5,11 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use askama::Template;
+use base64::Engine;
 use ite_core::Interface;
 use ite_core::graph::components;
 use ite_core::interface::{EnumId, Kind, MessageId, ProtocolId};
+use prost::Message;
 use rayon::prelude::*;
 
 use super::comments::doc_or;
@@ -18,6 +20,8 @@ use crate::{Loaded, files};
 
 /// The file that declares the modules and includes the packages.
 const ROOT_FILE: &str = "generated/adapter.rs";
+
+const REFLECTION_FILE: &str = "reflection.base64";
 
 /// How the Cargo feature of a package starts.
 pub(super) const PREFIX: &str = "pkg-";
@@ -45,6 +49,8 @@ pub struct Adapter<'a> {
 #[template(path = "adapter.rs.j2", escape = "none")]
 struct Root {
     modules: String,
+    /// An expression, if the tool's side is generated.
+    reflection: Option<String>,
     /// For each protocol, its `#[cfg]` and the path of its module.
     protocols: Vec<(String, String)>,
     /// For each file of `#[block]` functions, its protocol, its quoted path and the functions.
@@ -113,6 +119,11 @@ impl<'a> Adapter<'a> {
             true => packages.par_iter().map(file).collect(),
             false => packages.iter().map(file).collect(),
         };
+        files.extend(
+            self.options
+                .server
+                .then(|| (format!("generated/{REFLECTION_FILE}"), self.reflection())),
+        );
         files.push((ROOT_FILE.to_owned(), format!("{HEADER}\n{}\n", self.root(false))));
         files
     }
@@ -133,7 +144,22 @@ impl<'a> Adapter<'a> {
                 protocol.methods.iter().map(|id| format!("r#{}", self.interface[*id].name));
             (protocol.name.clone(), format!("{:?}", path.to_string_lossy()), functions.collect())
         });
-        render(&Root { modules, protocols: protocols.collect(), own: own.collect() })
+        let reflection = self.options.server.then(|| {
+            if inline {
+                format!("{:?}", self.reflection())
+            } else {
+                format!("include_str!({REFLECTION_FILE:?})")
+            }
+        });
+        render(&Root { modules, reflection, protocols: protocols.collect(), own: own.collect() })
+    }
+
+    fn reflection(&self) -> String {
+        let set =
+            prost_types::FileDescriptorSet { file: self.interface.descriptors() }.encode_to_vec();
+        set.chunks(57)
+            .map(|line| base64::engine::general_purpose::STANDARD.encode(line) + "\n")
+            .collect()
     }
 
     fn condition(&self, package: &str) -> String {

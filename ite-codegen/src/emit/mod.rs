@@ -16,7 +16,6 @@ mod names;
 #[cfg(feature = "commands")]
 mod output;
 mod proto;
-mod proto_annotations;
 mod protocols;
 #[cfg(feature = "commands")]
 pub mod starter;

@@ -7,10 +7,12 @@ use heck::ToUpperCamelCase;
 use ite_core::Interface;
 use ite_core::diagnostic::printable;
 use ite_core::graph::components;
-use ite_core::interface::{Enum, EnumId, Field, Kind, Message, MessageId, Origin, Protocol, Shape};
+use ite_core::interface::{
+    Enum, EnumId, Field, Kind, Message, MessageId, Origin, Protocol, Shape, annotations,
+};
 use rustc_hash::FxHashMap;
 
-use super::{HEADER, proto_annotations};
+use super::HEADER;
 
 /// A type or a service at the top of a package.
 struct Item<'a> {
@@ -175,6 +177,11 @@ impl<'a> Writer<'a> {
         text
     }
 
+    /// OMG IDL's annotations stay in its own file.
+    fn annotated(&self, origin: Origin, annotations: &str) -> String {
+        comment(if self.interface[origin.file].rust { annotations } else { "" })
+    }
+
     fn spell(&self, kind: Kind) -> String {
         format!(
             "{}{}",
@@ -187,7 +194,8 @@ impl<'a> Writer<'a> {
         let (mut text, mut uses) =
             (format!("{}service {} {{\n", comment(&protocol.doc), protocol.service), Vec::new());
         for (id, method) in protocol.methods.iter().map(|id| (*id, &self.interface[*id])) {
-            let annotations = proto_annotations::of_method(self.interface, protocol, id);
+            let annotations = self
+                .annotated(protocol.origin, &annotations::of_method(self.interface, protocol, id));
             let [sends, answers] = [method.client_streams, method.server_streams]
                 .map(|streams| if streams { "stream " } else { "" });
             let [request, reply] = [method.request, method.reply].map(Kind::Message);
@@ -269,7 +277,7 @@ impl<'a> Writer<'a> {
             format!(
                 "{}{}{label}{} {} = {}{options};\n",
                 comment(&field.doc),
-                proto_annotations::of_field(self.interface, message, field),
+                self.annotated(message.origin, &annotations::of_field(self.interface, field)),
                 match field.shape {
                     Shape::Map(key) => format!("map<{}, {}>", key.name(), self.spell(field.kind)),
                     _ => self.spell(field.kind),

@@ -63,6 +63,8 @@ struct ProtocolView<'a> {
     checks: Vec<CheckView<'a>>,
     blocks: Vec<BlockView<'a>>,
     server: bool,
+    /// The way to the adapter's root.
+    root: String,
 }
 
 impl<'a> Adapter<'a> {
@@ -106,6 +108,7 @@ impl<'a> Adapter<'a> {
             checks: self.checks(id, module),
             blocks: blocks.collect(),
             server: self.options.server,
+            root: self.names.prefix(names::ROOT, module),
         })
     }
 

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use ite_core::config::{RunLimits, Setting, Settings, ToolSettings, check_metadata_key};
+use ite_core::config::{
+    RegistrySettings, RunLimits, Setting, Settings, TlsSettings, ToolSettings, check_metadata_key,
+};
 use ite_core::{Diagnostic, Diagnostics, Source};
 use serde::Deserialize;
 use toml::Spanned;
@@ -12,6 +14,7 @@ use toml::Spanned;
 use super::{MANIFEST, Project};
 use crate::annotation::{self, Annotation};
 use crate::link::Extra;
+use crate::proto::builtin;
 use crate::{Idl, files};
 
 type Text = Spanned<String>;
@@ -35,6 +38,31 @@ struct Manifest {
     annotations: BTreeMap<Text, Vec<Text>>,
     #[serde(default)]
     limits: Limits,
+    registry: Option<Registry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table with the registry's `address`")]
+struct Registry {
+    address: Text,
+    tls: Option<Spanned<Tls>>,
+    lease: Option<Text>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table of `ca`, `cert`, `key` and `server_name`")]
+struct Tls {
+    ca: Option<Text>,
+    cert: Option<Text>,
+    key: Option<Text>,
+    server_name: Option<Text>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Compression {
+    None,
+    Gzip,
 }
 
 #[derive(Deserialize)]
@@ -47,6 +75,11 @@ struct Tool {
     cwd: Option<Text>,
     metadata: Option<BTreeMap<Text, Text>>,
     start_timeout: Option<Text>,
+    tls: Option<Spanned<Tls>>,
+    shared: Option<bool>,
+    registered: Option<Text>,
+    token: Option<Text>,
+    compression: Option<Compression>,
 }
 
 #[derive(Deserialize)]
@@ -54,6 +87,7 @@ struct Tool {
 struct Profile {
     #[serde(default)]
     tools: BTreeMap<Text, Tool>,
+    registry: Option<Registry>,
 }
 
 #[derive(Default, Deserialize)]
@@ -62,6 +96,7 @@ struct Limits {
     steps: Option<u64>,
     test_time: Option<Text>,
     cleanup_time: Option<Text>,
+    message_size: Option<Spanned<toml::Value>>,
 }
 
 /// The crate that `adapter` names.
@@ -73,6 +108,7 @@ pub struct AdapterCrate {
 }
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
+const LEASE: Duration = Duration::from_secs(10);
 
 /// A file or a folder that `root` lacks is looked for from `beside`.
 pub fn read(
@@ -91,7 +127,19 @@ pub fn read(
     let files = manifest.idl.iter().flat_map(|pattern| reader.expand(pattern)).collect();
     let includes = manifest.include.iter().map(|folder| reader.folder(folder)).collect();
     let (extras, defines) = (reader.extras(&manifest.annotations), manifest.define.clone());
-    let idl = Idl { base: root.clone(), extras, defines, ..Idl::new(files, includes) };
+    let is_spoken = |name: &str| {
+        manifest
+            .tools
+            .values()
+            .flat_map(|tool| tool.protocols.iter().flatten())
+            .any(|own| own.get_ref() == name)
+    };
+    let builtin = builtin::PROTOCOLS
+        .into_iter()
+        .filter(|(protocol, _)| is_spoken(protocol))
+        .map(|(_, file)| file)
+        .collect();
+    let idl = Idl { base: root.clone(), extras, defines, builtin, ..Idl::new(files, includes) };
     let adapter = manifest.adapter.as_ref().map(|folder| AdapterCrate {
         folder: root.join(folder.get_ref()),
         profile: manifest.adapter_profile.clone().unwrap_or_else(|| "release".to_owned()),
@@ -102,7 +150,25 @@ pub fn read(
         steps: manifest.limits.steps.unwrap_or(usual.steps),
         test_time: reader.duration(&manifest.limits.test_time, usual.test_time),
         cleanup_time: reader.duration(&manifest.limits.cleanup_time, usual.cleanup_time),
+        message_size: manifest
+            .limits
+            .message_size
+            .as_ref()
+            .map_or(usual.message_size, |size| reader.size(size)),
     };
+    let registry = manifest.registry.as_ref().map(|own| RegistrySettings {
+        address: reader.setting(&own.address),
+        tls: own.tls.as_ref().map(|tls| reader.tls(tls)),
+        lease: reader.duration(&own.lease, LEASE),
+    });
+    for name in manifest
+        .tools
+        .values()
+        .filter_map(|tool| tool.registered.as_ref())
+        .filter(|_| registry.is_none())
+    {
+        reader.error(name, "a registered tool needs a `[registry]` with its `address`");
+    }
     let (tools, protocols) = manifest
         .tools
         .iter()
@@ -110,7 +176,7 @@ pub fn read(
         .unzip();
     let diagnostics = reader.diagnostics;
     diagnostics.or(Project {
-        settings: Settings { root, tools, limits, ite: None },
+        settings: Settings { root, tools, limits, registry, ..Settings::default() },
         idl,
         adapter,
         protocols,
@@ -150,10 +216,16 @@ impl Reader<'_> {
                 Diagnostic::error(format!("{} has no profile `{chosen}`", self.source.path));
             return self.diagnostics.push(error.suggest(chosen, manifest.profiles.keys()));
         };
+        manifest.registry = profile.registry.or(manifest.registry.take());
         for (name, new) in profile.tools {
             let Some(tool) = manifest.tools.get_mut(&name) else { continue };
             // An address alone means a tool that runs already, and a command alone one to start.
-            if new.address.is_some() && new.command.is_none() {
+            if new.address.is_some() || new.command.is_some() {
+                tool.registered = None;
+            } else if new.registered.is_some() {
+                tool.address = None;
+            }
+            if (new.address.is_some() || new.registered.is_some()) && new.command.is_none() {
                 (tool.command, tool.env, tool.cwd, tool.start_timeout) = (None, None, None, None);
             } else if new.command.is_some() && tool.command.is_none() {
                 tool.address = None;
@@ -161,6 +233,11 @@ impl Reader<'_> {
             tool.address = new.address.or(tool.address.take());
             tool.command = new.command.or(tool.command.take());
             tool.cwd = new.cwd.or(tool.cwd.take());
+            tool.tls = new.tls.or(tool.tls.take());
+            tool.registered = new.registered.or(tool.registered.take());
+            tool.token = new.token.or(tool.token.take());
+            (tool.shared, tool.compression) =
+                (new.shared.or(tool.shared), new.compression.or(tool.compression));
             tool.start_timeout = new.start_timeout.or(tool.start_timeout.take());
             for (old, new) in [(&mut tool.env, new.env), (&mut tool.metadata, new.metadata)] {
                 new.into_iter().for_each(|new| old.get_or_insert_default().extend(new));
@@ -218,6 +295,44 @@ impl Reader<'_> {
         })
     }
 
+    /// A number of bytes, or a text such as "128MiB".
+    fn size(&mut self, size: &Spanned<toml::Value>) -> usize {
+        let text = size.get_ref().as_str().map_or_else(
+            || size.get_ref().as_integer().unwrap_or(0).to_string(),
+            str::to_lowercase,
+        );
+        let (number, unit) =
+            text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+        let units = [
+            ("", 1),
+            ("b", 1),
+            ("kb", 1000),
+            ("mb", 1_000_000),
+            ("kib", 1 << 10),
+            ("mib", 1 << 20),
+        ];
+        let bytes = units
+            .iter()
+            .find(|(name, _)| *name == unit.trim())
+            .and_then(|(_, factor)| number.parse::<usize>().ok()?.checked_mul(*factor));
+        bytes.filter(|bytes| (1..=ite_core::eval::MAX_LENGTH).contains(bytes)).unwrap_or_else(
+            || {
+                self.error(size, "expected a size of up to 256 MiB, such as \"128MiB\"");
+                0
+            },
+        )
+    }
+
+    fn tls(&mut self, tls: &Spanned<Tls>) -> TlsSettings {
+        let Tls { ca, cert, key, server_name } = tls.get_ref();
+        if cert.is_some() != key.is_some() {
+            self.error(tls, "`cert` and `key` go together");
+        }
+        let [ca, cert, key, server_name] =
+            [ca, cert, key, server_name].map(|text| text.as_ref().map(|text| self.setting(text)));
+        TlsSettings { ca, identity: cert.zip(key).map(Into::into), server_name }
+    }
+
     fn extras(&mut self, annotations: &BTreeMap<Text, Vec<Text>>) -> Vec<Extra> {
         let mut extras = Vec::new();
         for (target, text) in
@@ -260,6 +375,11 @@ impl Reader<'_> {
             }
             _ => {}
         }
+        if let Some(registered) =
+            tool.registered.as_ref().filter(|_| tool.address.is_some() || tool.command.is_some())
+        {
+            self.error(registered, "a registered tool has no `address` and no `command`");
+        }
         for key in tool.metadata.iter().flat_map(BTreeMap::keys) {
             if let Err(cause) = check_metadata_key(key.get_ref()) {
                 self.error(key, cause);
@@ -285,6 +405,11 @@ impl Reader<'_> {
             cwd: tool.cwd.as_ref().map(|text| self.setting(text)),
             metadata,
             start_timeout: self.duration(&tool.start_timeout, START_TIMEOUT),
+            tls: tool.tls.as_ref().map(|tls| self.tls(tls)),
+            shared: tool.shared.unwrap_or(false),
+            registered: tool.registered.as_ref().map(|text| self.setting(text)),
+            token: tool.token.as_ref().map(|text| self.setting(text)),
+            gzip: tool.compression == Some(Compression::Gzip),
             background: tool.protocols.as_ref().map_or(!reflects, Vec::is_empty),
         };
         (

@@ -167,14 +167,38 @@ impl Project {
         selection: &[PathBuf],
         linked: bool,
     ) -> Result<Job, Diagnostics> {
-        let (tools, files) = (self.tools(&interface)?, self.test_files(selection)?);
-        let suite = ite_lang::compile(ite_lang::Project { interface, tools, files, linked })?;
+        self.compile_files(interface, self.test_files(selection)?, linked)
+    }
+
+    /// Like [`Project::compile`], for files that need not be the project's.
+    pub fn compile_files(
+        &self,
+        interface: Interface,
+        files: Vec<TestFile>,
+        linked: bool,
+    ) -> Result<Job, Diagnostics> {
+        let tools = self.tools(&interface)?;
+        let mut suite = ite_lang::compile(ite_lang::Project {
+            interface,
+            tools,
+            files,
+            linked,
+            read_beside: Some(files::read_beside),
+        })?;
+        suite.project =
+            self.settings.root.file_name().unwrap_or_default().to_string_lossy().into_owned();
         Ok(Job { suite, settings: self.settings.clone() })
     }
 
     pub fn compile_mocks(&self, interface: Interface) -> Result<Suite, Diagnostics> {
         let (tools, files) = (self.tools(&interface)?, self.test_files(&[])?);
-        ite_lang::compile_mocks(ite_lang::Project { interface, tools, files, linked: false })
+        ite_lang::compile_mocks(ite_lang::Project {
+            interface,
+            tools,
+            files,
+            linked: false,
+            read_beside: Some(files::read_beside),
+        })
     }
 
     /// What the tests at or below `selection` use of an interface.
@@ -189,6 +213,7 @@ impl Project {
             tools,
             files: self.test_files(selection)?,
             linked: true,
+            read_beside: Some(files::read_beside),
         });
         // A file that does not parse could use anything.
         if analysis.suite.sources.is_empty() && analysis.errors.has_errors() {

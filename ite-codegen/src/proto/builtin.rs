@@ -8,6 +8,11 @@ use crate::decl::File;
 /// Each file's name and its descriptor, from `build.rs`.
 const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/builtin.rs"));
 
+pub const ACCESS: &str = "ite/v1/access.proto";
+
+/// Our own protocols, which a project can list without naming their files.
+pub const PROTOCOLS: [(&str, &str); 1] = [(ite_core::interface::TOOL_ACCESS, ACCESS)];
+
 /// These declare only options for other languages' generators, so they can be empty.
 fn is_options_only(name: &str) -> bool {
     name.starts_with("google/protobuf/") && name.ends_with("_features.proto")
@@ -15,7 +20,11 @@ fn is_options_only(name: &str) -> bool {
 
 /// The text of a file that protobuf compilers do not have.
 pub fn own_text(name: &str) -> Option<&'static str> {
-    (name == "ite_omg.proto").then_some(include_str!("../../idl/ite_omg.proto"))
+    match name {
+        "ite_omg.proto" => Some(include_str!("../../idl/ite_omg.proto")),
+        ACCESS => Some(include_str!("../../idl/ite/v1/access.proto")),
+        _ => None,
+    }
 }
 
 pub fn exists(name: &str) -> bool {

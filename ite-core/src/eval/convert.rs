@@ -59,6 +59,8 @@ impl Scope<'_> {
             (Conversion::Message(id, fields), _) => self.record_as_message(*id, fields, &value),
             (Conversion::Reply, Value::Error(_)) => Err(unfit("is not a reply")),
             (Conversion::Reply, _) => Ok(value),
+            (Conversion::Cell(sort), _) => self.cell(*sort, &value),
+            (Conversion::Both(both), _) => self.convert(&both[1], self.convert(&both[0], value)?),
             (Conversion::Each(_) | Conversion::Entries(_), _) => Err(unfit("is no list or map")),
         }
     }
@@ -101,6 +103,7 @@ impl Scope<'_> {
         let (fits, why) = match sort {
             JsonSort::Bool => (matches!(value, Value::Bool(_)), "is no boolean"),
             JsonSort::Number => (value.as_float().is_some(), "is no number"),
+            JsonSort::Whole if matches!(value, Value::Int(_)) => return Ok(value),
             JsonSort::Whole if value.as_float().is_some_and(|x| x.fract() == 0.0) => {
                 return self.convert(&Conversion::Int, value);
             }

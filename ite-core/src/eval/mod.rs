@@ -1,8 +1,11 @@
 //! The one evaluator, which folds constants for the compiler and computes for the engine.
 
 mod arithmetic;
+mod cell;
 mod convert;
+mod inside;
 
+use std::cell::Cell;
 use std::fmt;
 
 use bytes::Bytes;
@@ -13,6 +16,17 @@ use crate::{Value, wire};
 
 /// The most bytes in a string, and elements in a list, that a test may build.
 pub const MAX_LENGTH: usize = 256 << 20;
+
+/// The most elements that the lists of one expression may be made from.
+const MAX_ROUNDS: u32 = 10_000_000;
+
+/// A bound value, and those that are bound around it.
+pub struct Local<'a> {
+    number: u32,
+    value: Value,
+    outer: Option<&'a Local<'a>>,
+    rounds: &'a Cell<u32>,
+}
 
 /// Why an expression has no value.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,12 +73,13 @@ pub struct Scope<'a> {
     pub slots: &'a [Value],
     pub constants: &'a [Evaluated],
     pub host: Option<&'a dyn Host>,
+    pub local: Option<&'a Local<'a>>,
 }
 
 impl<'a> Scope<'a> {
     /// A scope in which only literals have a value.
     pub fn empty(interface: &'a Interface) -> Self {
-        Scope { interface, slots: &[], constants: &[], host: None }
+        Scope { interface, slots: &[], constants: &[], host: None, local: None }
     }
 
     pub fn eval(&self, expr: &Expr) -> Evaluated {
@@ -114,6 +129,7 @@ impl<'a> Scope<'a> {
                 (Binary::Compare(relation), left) => {
                     Ok(Value::Bool(relation.holds(&left, &self.eval(right)?)))
                 }
+                (Binary::In, left) => self.contains(&self.eval(right)?, &left).map(Value::Bool),
                 (_, left) => self.arithmetic(*op, &left, &self.eval(right)?),
             },
             Expr::Convert(conversion, value) => self.convert(conversion, self.eval(value)?),
@@ -128,6 +144,55 @@ impl<'a> Scope<'a> {
                 Ok(Value::message(interface, *any, vec![(0, url.into()), (1, Value::Bytes(bytes))]))
             }
             Expr::Input(input) => self.input(input),
+            Expr::Local(number) => {
+                let mut all = std::iter::successors(self.local, |local| local.outer);
+                all.find(|local| local.number == *number)
+                    .map(|local| local.value.clone())
+                    .ok_or(Fault::Unset)
+            }
+            Expr::Let(number, parts) => {
+                self.with(*number, self.eval(&parts[0])?, &Cell::new(0), |scope| {
+                    scope.eval(&parts[1])
+                })
+            }
+            Expr::Each(number, parts) => self.each(*number, parts),
+        }
+    }
+
+    /// `rounds` counts for an expression that no other holds.
+    fn with<T>(
+        &self,
+        number: u32,
+        value: Value,
+        rounds: &Cell<u32>,
+        then: impl FnOnce(&Scope) -> Evaluated<T>,
+    ) -> Evaluated<T> {
+        let rounds = self.local.map_or(rounds, |outer| outer.rounds);
+        if rounds.replace(rounds.get() + 1) >= MAX_ROUNDS {
+            return Err(
+                format!("the expression goes through more than {MAX_ROUNDS} elements").into()
+            );
+        }
+        then(&Scope { local: Some(&Local { number, value, outer: self.local, rounds }), ..*self })
+    }
+
+    fn each(&self, number: u32, [list, condition, element]: &[Expr; 3]) -> Evaluated {
+        let (list, rounds, mut made) = (self.eval(list)?, Cell::new(0), Vec::new());
+        let Value::List(items) = &list else { return Err(self.unfit(&list, "is no list")) };
+        for item in items.iter() {
+            made.extend(self.with(number, item.clone(), &rounds, |scope| {
+                scope.eval(condition)?.is_true().then(|| scope.eval(element)).transpose()
+            })?);
+        }
+        Ok(Value::list(made))
+    }
+
+    fn contains(&self, whole: &Value, part: &Value) -> Evaluated<bool> {
+        match (whole, whole.as_bytes().zip(part.as_bytes())) {
+            (Value::List(items), _) => Ok(items.iter().any(|item| item.equals(part))),
+            (Value::Map(_), _) => Ok(whole.entry(part).is_some()),
+            (_, Some((text, part))) => Ok(memchr::memmem::find(text, part).is_some()),
+            _ => Err(self.unfit(whole, "has nothing in it")),
         }
     }
 
@@ -166,7 +231,22 @@ impl<'a> Scope<'a> {
             (Unary::Negate, _) => self.arithmetic(Binary::Subtract, &Value::Int(0), &value),
             (Unary::ErrorCode, Value::Error(error)) => Ok(error.name.as_str().into()),
             (Unary::ErrorMessage, Value::Error(error)) => Ok(error.message.as_str().into()),
-            (Unary::ErrorCode | Unary::ErrorMessage, _) => Err(self.unfit(&value, "is no error")),
+            (Unary::ErrorDetails, Value::Error(error)) => error
+                .detail_list()
+                .ok_or_else(|| self.unfit(&value, "has details that are no google.rpc.Status")),
+            (Unary::ErrorCode | Unary::ErrorMessage | Unary::ErrorDetails, _) => {
+                Err(self.unfit(&value, "is no error"))
+            }
+            (Unary::Zeros, _) => {
+                let length = value
+                    .as_int()
+                    .and_then(|n| usize::try_from(n).ok())
+                    .ok_or_else(|| self.unfit(&value, "is no length"))?;
+                within_limit(length).map(|()| Value::Bytes(vec![0; length].into()))
+            }
+            (Unary::ParseJson, _) => serde_json::from_slice(value.as_bytes().unwrap_or_default())
+                .map(inside::from_json)
+                .map_err(|error| format!("this is no JSON: {error}").into()),
             (Unary::Not, _) => Err(self.unfit(&value, "is no boolean")),
             (Unary::Length, _) => match value.length() {
                 Some(length) => Ok(Value::Int(length as i128)),

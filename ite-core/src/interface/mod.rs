@@ -3,6 +3,8 @@
 //! Every front end ends in this one model. It is a set of flat tables that refer to each other by
 //! index, so nothing is looked up by name while a test runs.
 
+pub mod annotations;
+mod descriptor;
 mod limits;
 pub mod omg;
 mod types;
@@ -14,6 +16,9 @@ use serde::{Deserialize, Serialize};
 
 pub use limits::Limits;
 pub use types::{Enum, EnumValue, Field, Kind, Message, Oneof, Scalar, Shape, WellKnown};
+
+/// The protocol that the vendor library gives to every tool.
+pub const TOOL_ACCESS: &str = "ite.v1.ToolAccess";
 
 crate::id!(FileId);
 crate::id!(MessageId);
@@ -84,6 +89,11 @@ pub struct Protocol {
 }
 
 impl Protocol {
+    /// Whether it is about the tool itself, and not about the system. The tool's own blocks hide its blocks.
+    pub fn is_housekeeping(&self) -> bool {
+        matches!(self.name.as_str(), TOOL_ACCESS | "grpc.health.v1.Health")
+    }
+
     /// The name of its gRPC service.
     pub fn dotted_name(&self) -> String {
         self.name.replace("::", ".")
@@ -200,13 +210,17 @@ impl Interface {
         postcard::from_bytes(bytes).ok()
     }
 
-    /// A block's parameters: its request's fields, then its reference values.
-    pub fn parameters(&self, block: &Block) -> impl Iterator<Item = &Field> {
+    /// A block's request fields, then its reference values, each with its message and its index there.
+    pub fn inputs(&self, block: &Block) -> impl Iterator<Item = (MessageId, u32, &Field)> {
         let reference = block.function().map(|function| function.reference);
-        std::iter::once(self[block.method].request)
-            .chain(reference)
-            .flat_map(|message| &self[message].fields)
-            .filter(|field| !field.limits().hidden)
+        std::iter::once(self[block.method].request).chain(reference).flat_map(move |id| {
+            (0..).zip(&self[id].fields).map(move |(index, field)| (id, index, field))
+        })
+    }
+
+    /// The inputs that a test can give.
+    pub fn parameters(&self, block: &Block) -> impl Iterator<Item = &Field> {
+        self.inputs(block).map(|(.., field)| field).filter(|field| !field.limits().hidden)
     }
 
     /// The protocols of the files that the user named.

@@ -7,20 +7,28 @@ use crate::interface::Interface;
 use crate::time::{format_duration, format_timestamp};
 
 /// The most bytes of one value that a message shows.
-const MAX_SHOWN: usize = 2000;
+pub(super) const MAX_SHOWN: usize = 2000;
 
 /// See [`Value::display`].
 pub struct Shown<'a> {
     pub(super) value: &'a Value,
     pub(super) interface: &'a Interface,
+    pub(super) most: usize,
+}
+
+impl Shown<'_> {
+    /// Shows up to so many bytes.
+    pub fn up_to(self, most: usize) -> Self {
+        Shown { most, ..self }
+    }
 }
 
 /// Takes text until it is full, and then fails, which ends the walk over the value.
-struct Limited(String);
+struct Limited(String, usize);
 
 impl Write for Limited {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        let fits = text.floor_char_boundary(MAX_SHOWN - self.0.len());
+        let fits = text.floor_char_boundary(self.1 - self.0.len());
         self.0.push_str(&text[..fits]);
         if fits == text.len() { Ok(()) } else { Err(fmt::Error) }
     }
@@ -28,7 +36,7 @@ impl Write for Limited {
 
 impl fmt::Display for Shown<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let mut out = Limited(String::new());
+        let mut out = Limited(String::new(), self.most);
         let whole = self.write(self.value, &mut out).is_ok();
         write!(f, "{}{}", out.0, if whole { "" } else { " …" })
     }
@@ -49,7 +57,7 @@ impl Shown<'_> {
                 Ok(text) if !text.contains(|c: char| c.is_control() && !c.is_whitespace()) => {
                     write!(out, "{text:?}")
                 }
-                _ => write!(out, "hex\"{}\"", hex::encode(&bytes[..bytes.len().min(MAX_SHOWN)])),
+                _ => write!(out, "hex\"{}\"", hex::encode(&bytes[..bytes.len().min(self.most)])),
             },
             Value::Enum(id, number) => match self.interface[*id].name_of(*number) {
                 Some(name) => out.write_str(name),

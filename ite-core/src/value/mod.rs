@@ -252,7 +252,7 @@ impl Value {
 
     /// The value as a test would write it, shortened if it is long.
     pub fn display<'a>(&'a self, interface: &'a Interface) -> Shown<'a> {
-        Shown { value: self, interface }
+        Shown { value: self, interface, most: display::MAX_SHOWN }
     }
 }
 

@@ -159,15 +159,16 @@ impl<'a> Lower<'a> {
             };
             // Of several blocks with one name, those that have the parameter are meant.
             blocks.retain_mut(|(block, conditions)| {
-                let found =
-                    self.parameters(*block).into_iter().enumerate().find(|(_, (id, index))| {
-                        self.interface[*id].fields[*index as usize].name == name.text
-                    });
+                let found = self
+                    .interface
+                    .inputs(&self.interface[*block])
+                    .enumerate()
+                    .find(|(_, (.., field))| field.name == name.text);
                 found
-                    .map(|(at, field)| {
+                    .map(|(at, (message, index, _))| {
                         self.conditions(
                             rule,
-                            (vec![at as u32], field, name),
+                            (vec![at as u32], (message, index), name),
                             &entry.value,
                             names,
                             conditions,
@@ -190,18 +191,6 @@ impl<'a> Lower<'a> {
             }
         }
         Atom { verdict: None, blocks }
-    }
-
-    /// A block's request fields and reference values, each as its message and index.
-    fn parameters(&self, block: BlockId) -> Vec<(MessageId, u32)> {
-        let block = &self.interface[block];
-        let messages = std::iter::once(self.interface[block.method].request)
-            .chain(block.function().map(|own| own.reference));
-        messages
-            .flat_map(|id| {
-                (0..self.interface[id].fields.len() as u32).map(move |index| (id, index))
-            })
-            .collect()
     }
 
     /// The names in a piece of text, apart from those of fields.
@@ -288,12 +277,7 @@ impl<'a> Lower<'a> {
             self.names.tools.get(path[0].text).map(|(tool, _)| *tool).filter(|_| path.len() > 1);
         let blocks = self.blocks_named(tool, &path[usize::from(tool.is_some())..]);
         rule.tool = tool;
-        let fields = |this: &Self, block| {
-            this.parameters(block)
-                .into_iter()
-                .map(|(id, index)| &interface[id].fields[index as usize])
-                .collect::<Vec<_>>()
-        };
+        let fields = |block: BlockId| interface.inputs(&interface[block]).map(|(.., field)| field);
         if body.statements.is_empty() {
             self.error(body.end, "expected a condition on the parameters");
         }
@@ -310,24 +294,22 @@ impl<'a> Lower<'a> {
                     );
                 }
             };
-            let has = |this: &Self, block, word: &str| {
-                fields(this, block).iter().any(|field| field.name == word)
-            };
+            let has = |block, word: &str| fields(block).any(|field| field.name == word);
             let named: Vec<&str> = self
                 .words(step.span)
                 .into_iter()
-                .filter(|word| blocks.iter().any(|block| has(self, *block, word)))
+                .filter(|word| blocks.iter().any(|block| has(*block, word)))
                 .collect();
             let fitting: Vec<BlockId> = blocks
                 .iter()
                 .copied()
-                .filter(|block| named.iter().all(|word| has(self, *block, word)))
+                .filter(|block| named.iter().all(|word| has(*block, word)))
                 .collect();
             for &block in if fitting.is_empty() { &blocks[..blocks.len().min(1)] } else { &fitting }
             {
                 let mark = self.variables.enter_apart();
                 for (slot, field) in (0..)
-                    .zip(fields(self, block))
+                    .zip(fields(block))
                     .filter(|(_, field)| !super::names::is_reserved(&field.name))
                 {
                     self.bind_slot(

@@ -23,6 +23,9 @@ pub const NAMES: [&str; 12] = [
     "uuid",
 ];
 
+/// A macro or a function of the user's may hide these.
+const SPARE_NAMES: [&str; 6] = ["cell", "headers", "json", "table", "trailers", "zeros"];
+
 impl<'a> Lower<'a> {
     /// The arguments of a function that takes `N` without names.
     pub(super) fn positional<const N: usize>(
@@ -61,10 +64,15 @@ impl<'a> Lower<'a> {
             "near" => {
                 Some(self.error(span, "`near` is a pattern, which can only stand after `=>`"))
             }
-            "table" => Some(self.error(callee.span, "this version of ite has no `table`")),
-            _ if NAMES.contains(&name) => self
-                .positional(name, arguments, span)
-                .map(|[value]| self.function(name, value, span, hint)),
+            _ if let Some(function) = self.names.functions.get(name) => {
+                Some(self.function_call(function, arguments, span, hint))
+            }
+            _ if NAMES.contains(&name)
+                || (SPARE_NAMES.contains(&name) && !self.names.macros.contains_key(name)) =>
+            {
+                self.positional(name, arguments, span)
+                    .map(|[value]| self.function(name, value, span, hint))
+            }
             _ if name.is_empty() || self.names.macros.contains_key(name) => {
                 let error = self.diagnostic(span, "a call cannot be part of an expression");
                 Some(self.report(error.label("give it a step of its own: `let x = …`")))
@@ -72,7 +80,10 @@ impl<'a> Lower<'a> {
             _ => {
                 let error =
                     self.diagnostic(callee.span, format!("there is no macro or function `{name}`"));
-                let known = NAMES.into_iter().chain(self.names.macros.keys().copied());
+                let known = NAMES
+                    .into_iter()
+                    .chain(SPARE_NAMES)
+                    .chain(self.names.macros.keys().chain(self.names.functions.keys()).copied());
                 Some(self.report(
                     match self.interface.blocks.iter().any(|block| block.name == name) {
                         true => {
@@ -100,6 +111,10 @@ impl<'a> Lower<'a> {
         let value = match name {
             "unchecked" => return Typed { unchecked: true, ..self.expr(argument, hint) },
             "env" | "secret" | "file" => return self.input(name, argument, span, hint),
+            "table" => return self.table(argument, span),
+            "headers" | "trailers" => return self.envelope(name, argument, span),
+            "cell" => return Typed { ty: Type::Cell, ..self.value(argument, &Type::String) },
+            "zeros" => self.value(argument, &Type::Int),
             _ => self.expr(argument, None),
         };
         let ty = &value.ty;
@@ -109,6 +124,11 @@ impl<'a> Lower<'a> {
             "len" if open || ty.is_text() || matches!(ty, Type::List(_) | Type::Map(..)) => {
                 (Expr::Unary(Unary::Length, Box::new(value.expr.clone())), Type::Int)
             }
+            "zeros" => (Expr::Unary(Unary::Zeros, Box::new(value.expr.clone())), Type::Bytes),
+            "json" if open || ty.is_text() => {
+                (Expr::Unary(Unary::ParseJson, Box::new(value.expr.clone())), Type::Json)
+            }
+            "int" if *ty == Type::Cell => return self.coerce(value, &Type::Int, span),
             "string" if ty.is_printable() => (convert(Conversion::String), Type::String),
             "bytes" if ty.is_printable() => (convert(Conversion::Bytes), Type::Bytes),
             "int"

@@ -57,6 +57,9 @@ impl<'a> Lower<'a> {
                     self.finish(definition.name.span);
                 }
                 Item::Const(constant) => self.check_constant(constant),
+                Item::Function(function) if !self.unfolded.contains(function.name.text) => {
+                    self.check_function(function)
+                }
                 _ => {}
             }
         }
@@ -134,6 +137,7 @@ impl<'a> Lower<'a> {
     pub(super) fn case_text(&self, value: &Value) -> String {
         match value {
             Value::Tool(tool) => self.project.tools[tool.index()].name.clone(),
+            _ if let Some((number, ..)) = super::tables::origin(value) => number.to_string(),
             _ => value.display(self.interface).to_string(),
         }
     }
@@ -143,20 +147,33 @@ impl<'a> Lower<'a> {
         self.graph.plan.name = self.test_name(test);
         self.graph.plan.tags = test.tags.iter().map(|tag| tag.text.to_owned()).collect();
         self.graph.plan.span = test.name.span;
+        let parts = [&test.on_failure, &test.on_comm_failure, &test.finally].map(Option::as_ref);
+        self.framed(parts, test.body.end, |this| {
+            this.with_labels(&test.body, |this| this.statements(&test.body));
+            Op::Settle
+        })
+    }
+
+    /// Puts sinks and cleanup around what `inside` lowers, which gives its last node.
+    pub(super) fn framed(
+        &mut self,
+        [on_failure, on_comm_failure, finally]: [Option<&'a ast::Body<'a>>; 3],
+        end: Span,
+        inside: impl FnOnce(&mut Self) -> Op,
+    ) -> Plan {
         let [fail, failure, comm_failure, fault, cleanup, deferred] =
             [(); 6].map(|()| self.graph.label());
         let sinks = Sinks { failure, comm_failure, fault };
         let body =
             Region { fail, after_fail: cleanup, sinks, stop: cleanup, deferred, cleanup: false };
-        let end = test.body.end;
 
         // The sinks see the body's variables, as far as they are sure to be set.
         let mark = self.variables.enter();
         self.graph.region = body;
-        self.with_labels(&test.body, |this| this.statements(&test.body));
-        self.graph.emit(Op::Settle, end).next = cleanup;
+        let last = inside(self);
+        self.graph.emit(last, end).next = cleanup;
         self.graph.region.sinks = Sinks { failure: fault, comm_failure: fault, fault };
-        for (label, sink) in [(failure, &test.on_failure), (comm_failure, &test.on_comm_failure)] {
+        for (label, sink) in [(failure, on_failure), (comm_failure, on_comm_failure)] {
             self.graph.place(label);
             if let Some(sink) = sink {
                 self.graph.irregular = true;
@@ -174,18 +191,17 @@ impl<'a> Lower<'a> {
         self.graph.emit_sink(Op::Report, end, cleanup);
 
         self.graph.place(cleanup);
-        self.cleanup(test, deferred);
+        self.cleanup(finally, end, deferred);
         self.finish(end)
     }
 
-    fn cleanup(&mut self, test: &'a ast::Test<'a>, deferred: Label) {
-        let end = test.body.end;
+    fn cleanup(&mut self, finally: Option<&'a ast::Body<'a>>, end: Span, deferred: Label) {
         let going_on = Sinks { failure: FOLLOWING, comm_failure: FOLLOWING, fault: FOLLOWING };
         self.graph.emit(Op::Cleanup, end);
         self.graph.emit(Op::Settle, end).sinks = going_on;
         self.graph.place(deferred);
         self.graph.emit(Op::RunDeferred, end);
-        if let Some(finally) = &test.finally {
+        if let Some(finally) = finally {
             let after = self.graph.label();
             self.graph.region =
                 Region { stop: after, deferred: after, cleanup: true, ..self.graph.region };

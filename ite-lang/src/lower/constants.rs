@@ -25,6 +25,11 @@ pub struct Constants<'a> {
 }
 
 impl Constants<'_> {
+    pub fn add(&mut self, value: Expr) -> ConstantId {
+        self.values.push(value);
+        ConstantId::new(self.values.len() - 1)
+    }
+
     pub fn into_values(self) -> Vec<Expr> {
         self.values
     }
@@ -96,8 +101,8 @@ impl<'a> Lower<'a> {
         self.variables.leave(mark);
         self.usages.iter_mut().filter(|_| failed && trial).for_each(|usages| usages.truncate(uses));
         if !failed && value.expr.literal().is_none() {
-            let id = ConstantId::new(self.constants.values.len());
-            self.constants.values.push(std::mem::replace(&mut value.expr, Expr::Constant(id)));
+            let id = self.constants.add(value.expr);
+            value.expr = Expr::Constant(id);
             needs.constants.push(id);
         }
         // Once reported, an error needs no second report.

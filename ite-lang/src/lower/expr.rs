@@ -81,11 +81,16 @@ impl<'a> Lower<'a> {
             ExprKind::Index(base, index) => self.index(base, index, span),
             ExprKind::Call(callee, arguments) => self.builtin(callee, arguments, span, hint),
             ExprKind::List(items) => self.list(items, span, hint),
+            ExprKind::Each(each) => self.each(each, span, hint),
             ExprKind::Braces(entries) => self.braces(entries, span, hint),
             ExprKind::Unary(op, operand) => self.unary(*op, operand, span, hint),
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right, span, hint),
             ExprKind::Either(_) => self.error(span, "`|` joins patterns: write `||` for values"),
-            ExprKind::Rest | ExprKind::Compare(..) | ExprKind::Search(_) | ExprKind::Error(..) => {
+            ExprKind::Rest
+            | ExprKind::Unordered(_)
+            | ExprKind::Compare(..)
+            | ExprKind::Search(_)
+            | ExprKind::Error(..) => {
                 self.error(span, "this is a pattern, which can only stand after `=>`")
             }
         }
@@ -131,6 +136,7 @@ impl<'a> Lower<'a> {
 
     pub(super) fn is_value(&self, name: &str) -> bool {
         self.variables.get(name).is_some()
+            || self.shared.contains_key(name)
             || self.names.constants.contains_key(name)
             || self.names.tools.contains_key(name)
     }
@@ -142,6 +148,7 @@ impl<'a> Lower<'a> {
         {
             let own_definition = self.constant_being_defined() == Some(name);
             if self.variables.get(name).is_some()
+                || self.shared.contains_key(name)
                 || (self.names.constants.contains_key(name) && !own_definition)
             {
                 let short = self.interface[id].short_name();
@@ -164,6 +171,7 @@ impl<'a> Lower<'a> {
                 self.error(span, format!("`{name}` is a pattern, which can only stand after `=>`"))
             }
             _ if let Some(variable) = self.read_variable(name, span) => variable,
+            _ if let Some(variable) = self.shared_variable(name, span) => variable,
             _ if let Some(constant) = self.names.constants.get(name) => {
                 self.constant(constant, span, hint)
             }
@@ -200,8 +208,11 @@ impl<'a> Lower<'a> {
     fn undefined(&mut self, name: Name, hint: Option<&Type>) -> Typed {
         let text = name.text;
         let mut error = self.diagnostic(name.span, format!("`{text}` is not defined"));
-        let known: Vec<_> =
-            self.variables.names().chain(self.names.constants.keys().copied()).collect();
+        let known: Vec<_> = self
+            .variables
+            .names()
+            .chain(self.names.constants.keys().chain(self.shared.keys()).copied())
+            .collect();
         if text.ends_with(ite_core::diagnostic::CURSOR) {
             error = error.suggest(
                 text,
@@ -277,7 +288,7 @@ impl<'a> Lower<'a> {
                 None => return Typed::unknown(span),
             },
             Type::Outcome(reply)
-                if !matches!(name.text, "code" | "message")
+                if !matches!(name.text, "code" | "message" | "details")
                     || matches!(*reply, Type::Message(id) if interface[id].field_named(name.text).is_some()) =>
             {
                 let reply = self.coerce(base, &reply, span);
@@ -287,7 +298,16 @@ impl<'a> Lower<'a> {
                 let op = if name.text == "code" { Unary::ErrorCode } else { Unary::ErrorMessage };
                 (Expr::Unary(op, Box::new(base.expr)), Type::String)
             }
-            Type::Error => return self.error(name.span, "an error has only `code` and `message`"),
+            Type::Error | Type::Outcome(_) if name.text == "details" => {
+                (Expr::Unary(Unary::ErrorDetails, Box::new(base.expr)), Type::list(Type::detail()))
+            }
+            Type::Error => {
+                return self.error(name.span, "an error has only `code`, `message` and `details`");
+            }
+            Type::Row(columns) => match self.column(&base, &columns, name) {
+                Some(key) => (Expr::Index(Box::new(base.expr), Box::new(key.into())), Type::Cell),
+                None => return Typed::unknown(span),
+            },
             Type::Record(entries) => match entries.iter().find(|(key, _)| key == name.text) {
                 Some((_, ty)) => (entry(base), ty.clone()),
                 None => {
@@ -315,7 +335,7 @@ impl<'a> Lower<'a> {
     fn index(&mut self, base: Ast<'a>, index: Ast<'a>, span: Span) -> Typed {
         let value = self.expr(base, None);
         let (key, element) = match (&value.ty, &index.kind) {
-            (Type::Record(_), ExprKind::Literal(Value::Str(key))) => {
+            (Type::Record(_) | Type::Row(_), ExprKind::Literal(Value::Str(key))) => {
                 return self.field(value, Name { text: key, span: index.span }, span);
             }
             (Type::List(element), _) => (Type::Int, (**element).clone()),
@@ -327,10 +347,8 @@ impl<'a> Lower<'a> {
             }
         };
         let index = self.value(index, &key);
-        Typed::new(
-            self.fold(Expr::Index(Box::new(value.expr), Box::new(index.expr))),
-            element,
-            span,
-        )
+        let key = index.expr.literal().cloned();
+        let entry = self.fold(Expr::Index(Box::new(value.expr), Box::new(index.expr)));
+        self.envelope_entry(base, key, Typed::new(entry, element, span))
     }
 }

@@ -77,7 +77,7 @@ impl<'a> Lower<'a> {
     }
 
     pub(super) fn macro_step(&mut self, step: &'a Step<'a>, call: Call<'a>, usage: Usage) {
-        self.refuse("a macro", &[("with", &step.metadata), ("timeout", &step.timeout)]);
+        self.refuse_call_modifiers("a macro", step);
         let (signature, name) = (&call.signature, call.signature.definition.name.text);
         let wants_value = step.keep.is_some() || step.pattern.is_some();
         let is_check =
@@ -304,9 +304,28 @@ impl<'a> Lower<'a> {
     /// One value for each parameter. A literal stays one, and anything else is computed once.
     fn macro_arguments(&mut self, call: &Call<'a>) -> Vec<Typed> {
         let Macro { name, parameters, .. } = call.signature.definition;
+        let values = self.bound_arguments(*name, parameters, call.arguments, call.span, false);
+        values
+            .into_iter()
+            .map(|value| if value.expr.literal().is_some() { value } else { self.in_slot(value) })
+            .collect()
+    }
+
+    /// One value for each parameter. With `by_position`, arguments need no names.
+    pub(super) fn bound_arguments(
+        &mut self,
+        name: Name,
+        parameters: &'a [Parameter<'a>],
+        arguments: &'a [Entry<'a>],
+        span: Span,
+        by_position: bool,
+    ) -> Vec<Typed> {
         let mut given: Vec<Option<Ast>> = vec![None; parameters.len()];
-        for argument in call.arguments {
-            let Some(key) = self.entry_name(argument) else { continue };
+        for (at, argument) in arguments.iter().enumerate() {
+            let placed = parameters.get(at).filter(|_| by_position && argument.key.is_none());
+            let placed =
+                placed.map(|parameter| Name { span: argument.value.span, ..parameter.name });
+            let Some(key) = placed.or_else(|| self.entry_name(argument)) else { continue };
             match parameters.iter().position(|parameter| parameter.name.text == key.text) {
                 Some(at) if given[at].replace(&argument.value).is_none() => {}
                 Some(_) => drop(self.error(key.span, format!("`{}` is given twice", key.text))),
@@ -320,7 +339,7 @@ impl<'a> Lower<'a> {
                 }
             }
         }
-        let complete = given.iter().flatten().count() == call.arguments.len();
+        let complete = given.iter().flatten().count() == arguments.len();
         let mut values = Vec::new();
         for (at, (parameter, argument)) in parameters.iter().zip(given).enumerate() {
             if parameters[..at].iter().any(|earlier| earlier.name.text == parameter.name.text) {
@@ -337,11 +356,12 @@ impl<'a> Lower<'a> {
                     self.variables.leave(mark);
                     value
                 }
-                (None, None) if !complete => Typed::unknown(call.span),
-                (None, None) => self
-                    .error(call.span, format!("`{}` needs `{}`", name.text, parameter.name.text)),
+                (None, None) if !complete => Typed::unknown(span),
+                (None, None) => {
+                    self.error(span, format!("`{}` needs `{}`", name.text, parameter.name.text))
+                }
             };
-            values.push(if value.expr.literal().is_some() { value } else { self.in_slot(value) });
+            values.push(value);
         }
         values
     }
@@ -417,7 +437,7 @@ impl<'a> Lower<'a> {
         match exits.into_iter().find(|(exit, _)| *exit == name.text) {
             Some(&(_, label)) => self.graph.jump(label, span),
             None => drop(
-                self.error(span, "`exit` leaves a macro, and cannot stand in a test or in `defer`"),
+                self.error(span, "`exit` leaves a macro, and cannot stand in a test, `defer`, `branch` or `sequence`"),
             ),
         }
     }
@@ -426,7 +446,7 @@ impl<'a> Lower<'a> {
         let Some(Unfolding { end, result, .. }) = &self.frame.unfolding else {
             let error = self.diagnostic(
                 span,
-                "`return` leaves a macro, and cannot stand in a test or in `defer`",
+                "`return` leaves a macro, and cannot stand in a test, `defer`, `branch` or `sequence`",
             );
             self.report(error.label("`stop` ends a test"));
             return;

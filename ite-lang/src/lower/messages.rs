@@ -136,6 +136,8 @@ impl<'a> Lower<'a> {
                     name.span,
                     format!("`{}` is hidden, so a test cannot set it", field.name),
                 );
+            } else if self.is_blank_cell(value, field) {
+                named[index as usize] = false;
             } else if value.as_name() != Some("absent") || field.is_required() {
                 self.exclusive(id, fields.iter().map(|other| other.index), index, name);
                 let value = self.field_value(id, index, value);
@@ -174,6 +176,27 @@ impl<'a> Lower<'a> {
             unchecked,
             ..Typed::new(self.fold(Expr::Message(id, fields)), Type::Message(id), owner.span)
         }
+    }
+
+    /// An empty cell leaves its parameter out, unless that takes any text.
+    fn is_blank_cell(&mut self, ast: Ast<'a>, field: &Field) -> bool {
+        let takes_text = Type::of_field(self.interface, field).is_text()
+            && field.preset().is_none()
+            && field.oneof.is_none();
+        let base = match &ast.kind {
+            ExprKind::Field(base, _) | ExprKind::Index(base, _) => {
+                base.as_name().and_then(|name| self.variables.get(name))
+            }
+            _ => None,
+        };
+        !takes_text
+            && base.is_some_and(|base| matches!(base.ty, Type::Row(_)))
+            && self
+                .expr(ast, None)
+                .expr
+                .literal()
+                .and_then(Value::as_bytes)
+                .is_some_and(|text| text.trim_ascii().is_empty())
     }
 
     /// Reports a field that shares a oneof with one of the `others`.
@@ -234,7 +257,7 @@ impl<'a> Lower<'a> {
     ) -> Typed {
         let (ty, field) = (Type::Message(message), &self.interface[holder].fields[index as usize]);
         let text = self.expr(ast, Some(&ty));
-        if text.ty != Type::String {
+        if !matches!(text.ty, Type::String | Type::Cell) {
             return self.coerce(text, &ty, ast.span);
         }
         let literal = text.expr.literal().cloned();

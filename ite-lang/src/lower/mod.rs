@@ -9,9 +9,13 @@ mod cases;
 mod collections;
 mod constants;
 mod expr;
+mod fixture;
+mod functions;
 mod graph;
+mod groups;
 mod macros;
 mod messages;
+mod metadata;
 mod mocks;
 mod names;
 mod operators;
@@ -22,19 +26,19 @@ mod secrets;
 mod statements;
 mod steps;
 mod streams;
+mod tables;
 mod variables;
 
-use std::hash::BuildHasher;
+use std::collections::BTreeMap;
 
-use ite_core::Plan;
 use ite_core::eval::Scope;
 use ite_core::expr::Expr;
-use ite_core::plan::{Needs, Tool};
+use ite_core::plan::{Needs, Tool, ToolId};
 use ite_core::usage::{Usage, Used};
 use ite_core::{Diagnostic, Diagnostics, Interface, Source, Span, Suite, Value};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHashMap;
 
-use crate::rules::{Rule, Verifier};
+use crate::rules::{Rule, Verified, verify};
 use crate::syntax::{self, SyntaxTree, ast};
 use crate::types::Type;
 use constants::Constants;
@@ -55,7 +59,11 @@ pub struct Project {
     pub files: Vec<TestFile>,
     /// An adapter will be linked, which may hold comparisons written in Rust.
     pub linked: bool,
+    pub read_beside: Option<ReadBeside>,
 }
+
+/// Reads the file at a path that is relative to a test file's folder.
+pub type ReadBeside = fn(&Source, &str) -> Result<Source, Diagnostic>;
 
 #[derive(Debug)]
 pub struct TestFile {
@@ -100,10 +108,6 @@ pub fn analyse(project: Project) -> Analysis {
     }
 }
 
-/// The tests that are known to keep every rule, by hashes of all that this depends on but the interface.
-#[derive(Default)]
-pub struct Verified(rustc_hash::FxHashSet<u64>);
-
 /// Like [`analyse`], with warnings, and with what is left of broken text. Without `verified`, rules are
 /// not checked, and the errors that follow from broken text are kept.
 pub fn examine(project: Project, verified: Option<&mut Verified>) -> Analysis {
@@ -118,39 +122,6 @@ enum Goal {
     Mocks,
     Usages,
     Fragments,
-}
-
-fn verify(
-    project: &Project,
-    trees: &[SyntaxTree],
-    rules: &[Rule],
-    plans: &[Plan],
-    mut known: Option<&mut Verified>,
-) -> Vec<Diagnostic> {
-    let text = |span: &Span| &project.files[span.file as usize].source.text[span.range()];
-    let shared = trees
-        .iter()
-        .flat_map(|tree| tree.items.iter().zip(&tree.extents))
-        .filter(|(item, _)| !matches!(item, ast::Item::Test(_)));
-    let shared = FxBuildHasher.hash_one(shared.map(|(_, extent)| text(extent)).collect::<Vec<_>>());
-    let (mut verifier, mut found) = (Verifier::new(project, rules), Vec::new());
-    for plan in plans {
-        let extents = &trees[plan.span.file as usize].extents;
-        let key = FxBuildHasher.hash_one((
-            shared,
-            &plan.name,
-            text(&extents[extents.partition_point(|extent| extent.end <= plan.span.start)]),
-        ));
-        if known.as_ref().is_none_or(|known| !known.0.contains(&key)) {
-            let own = verifier.verify(plan);
-            known.iter_mut().filter(|_| own.is_empty()).for_each(|known| _ = known.0.insert(key));
-            found.extend(own);
-        }
-    }
-    if known.is_none() && project.files.iter().all(|file| file.selected) {
-        found.extend(verifier.idle_rules());
-    }
-    found
 }
 
 fn lower(
@@ -189,9 +160,12 @@ fn lower(
         variables: Variables::default(),
         frame: Frame::default(),
         unfolded: Default::default(),
+        functions: Default::default(),
+        shared: Default::default(),
+        tables: Default::default(),
         usages: matches!(goal, Goal::Usages | Goal::Fragments).then(Vec::new),
     };
-    let (mut plans, mut mocks) = (Vec::new(), Vec::new());
+    let (mut plans, mut mocks, mut fixture) = (Vec::new(), Vec::new(), None);
     let selected = || {
         trees
             .iter()
@@ -205,6 +179,7 @@ fn lower(
         }
     }
     if goal != Goal::Mocks {
+        fixture = lower.fixture(items());
         selected().for_each(|items| lower.file(items, &mut plans));
         let rules: Vec<Rule> = items()
             .filter_map(|item| {
@@ -213,19 +188,38 @@ fn lower(
             .collect();
         selected().for_each(|items| lower.unused(items));
         if !rules.is_empty() && !lower.diagnostics.has_errors() && goal != Goal::Fragments {
-            lower.diagnostics.extend(verify(&project, &trees, &rules, &plans, verified));
+            let tables = lower.tables.values().map(|(source, _)| &source.text).collect::<Vec<_>>();
+            lower.diagnostics.extend(verify(
+                &project,
+                &trees,
+                &tables,
+                &rules,
+                (&plans, fixture.as_ref()),
+                verified,
+            ));
         }
     }
-    let Lower { diagnostics, constants, secrets, usages, .. } = lower;
+    let Lower { diagnostics, constants, secrets, usages, tables, .. } = lower;
+    let tables = tables.into_values().map(|(source, _)| source.path).collect();
     let constants = constants.into_values();
     drop(trees);
 
     let Project { interface, tools, files, .. } = project;
     let mut sources: Vec<Source> = files.into_iter().map(|file| file.source).collect();
     let mut diagnostics: Vec<Diagnostic> = diagnostics.into_iter().collect();
-    let secrets = secrets.mask(&mut sources, &mut diagnostics);
-    let suite =
-        Suite { interface, sources, tools, constants, plans, secrets, mocks, warnings: Vec::new() };
+    let secrets = secrets.mask(&mut sources, &mut diagnostics, &mut plans);
+    let suite = Suite {
+        interface,
+        sources,
+        tools,
+        constants,
+        plans,
+        fixture,
+        secrets,
+        mocks,
+        tables,
+        ..Suite::default()
+    };
     (suite, diagnostics.into_iter().collect(), usages.unwrap_or_default())
 }
 
@@ -251,7 +245,12 @@ struct Lower<'a> {
     needs: Needs,
     variables: Variables<'a>,
     frame: Frame<'a>,
-    /// The macros that some test calls.
+    functions: functions::Functions<'a>,
+    /// The variables of `setup`, each with the tools that it may stand for.
+    shared: FxHashMap<&'a str, (Typed, Vec<ToolId>)>,
+    /// By the test file and the path that it gives.
+    tables: BTreeMap<(u32, String), (Source, Typed)>,
+    /// The macros and functions that some test calls.
     unfolded: rustc_hash::FxHashSet<&'a str>,
     /// Only gathered where they are asked for.
     usages: Option<Vec<Usage>>,
@@ -304,6 +303,11 @@ impl<'a> Lower<'a> {
                     call.name,
                     self.locate(call.span)
                 ));
+            }
+            for (name, value) in self.variables.literals() {
+                diagnostic.notes.extend(
+                    tables::origin(value).map(|(_, place, _)| format!("`{name}` is {place}")),
+                );
             }
             self.diagnostics.push(diagnostic);
             self.exhausted = self.diagnostics.is_full();

@@ -14,6 +14,7 @@ use crate::types::Type;
 
 pub struct Names<'a> {
     pub macros: FxHashMap<&'a str, std::rc::Rc<Signature<'a>>>,
+    pub functions: FxHashMap<&'a str, &'a ast::Function<'a>>,
     pub constants: FxHashMap<&'a str, &'a ast::Const<'a>>,
     pub patterns: FxHashMap<&'a str, &'a ast::PatternDefinition<'a>>,
     pub tools: FxHashMap<&'a str, (ToolId, Type)>,
@@ -35,6 +36,7 @@ impl<'a> Names<'a> {
         let blocks = project.interface.blocks.iter().enumerate();
         let mut names = Names {
             macros: FxHashMap::default(),
+            functions: FxHashMap::default(),
             constants: FxHashMap::default(),
             patterns: FxHashMap::default(),
             tools: tools.collect(),
@@ -47,7 +49,19 @@ impl<'a> Names<'a> {
         let source = |span: Span| &project.files[span.file as usize].source;
         for item in items {
             let (name, earlier, taken) = match item {
-                Item::Test(_) | Item::Mock(_) | Item::Rule(_) => continue,
+                Item::Test(_) | Item::Mock(_) | Item::Rule(_) | Item::Fixture(..) => continue,
+                Item::Function(function) => {
+                    let name = function.name;
+                    let earlier =
+                        names.functions.insert(name.text, function).map(|earlier| earlier.name);
+                    let earlier = earlier
+                        .or(names.macros.get(name.text).map(|earlier| earlier.definition.name));
+                    (
+                        name,
+                        earlier,
+                        builtins::NAMES.contains(&name.text).then_some("a built-in function"),
+                    )
+                }
                 Item::Pattern(definition) => {
                     let name = definition.name;
                     let taken = super::rules::PATTERNS[..7]
@@ -65,7 +79,8 @@ impl<'a> Names<'a> {
                     let earlier = names.macros.insert(name.text, Signature::of(definition).into());
                     let taken =
                         builtins::NAMES.contains(&name.text).then_some("a built-in function");
-                    (name, earlier.map(|earlier| earlier.definition.name), taken)
+                    let function = names.functions.get(name.text).map(|earlier| earlier.name);
+                    (name, earlier.map(|earlier| earlier.definition.name).or(function), taken)
                 }
                 Item::Const(constant) => {
                     let name = constant.name;
@@ -190,6 +205,7 @@ impl<'a> Lower<'a> {
                 self.error(name.name.span, message).ty
             }
             ("int", _) => Type::Int,
+            ("json", _) if self.names.types(interface, "json").is_empty() => Type::Json,
             ("float", _) => Type::Float,
             ("duration", _) => Type::Duration,
             ("timestamp", _) => Type::Timestamp,

@@ -46,7 +46,24 @@ impl<'a> Lower<'a> {
                 let (left, right) = self.comparands(relation, left, right);
                 (left, right, Type::Bool)
             }
+            Binary::In => {
+                let whole = self.expr(right, None);
+                let part = match &whole.ty {
+                    Type::List(part) | Type::Map(part, _) => (**part).clone(),
+                    Type::Record(_) => Type::String,
+                    Type::Json | Type::Unknown => Type::Unknown,
+                    ty if ty.is_text() => Type::Bytes,
+                    other => {
+                        return self.error(
+                            right.span,
+                            format!("`in` does not apply to {}", self.describe(other)),
+                        );
+                    }
+                };
+                (self.comparand(Relation::Equal, &part, left, true).expr, whole.expr, Type::Bool)
+            }
             _ => {
+                let whole = hint;
                 let hint = hint.filter(|hint| {
                     matches!(hint, Type::List(_) | Type::Float | Type::Single | Type::String)
                 });
@@ -54,6 +71,25 @@ impl<'a> Lower<'a> {
                 let list =
                     Some(&left.ty).filter(|ty| matches!(ty, Type::List(e) if **e != Type::Unknown));
                 let right = self.expr(right, hint.or(list));
+                let (left, right) = match (&left.ty, &right.ty, whole) {
+                    (Type::Cell, Type::Cell, None) => {
+                        let error = self.diagnostic(span, "these cells could be numbers or text");
+                        return self
+                            .report(error.label("write `int(…)` or `string(…)` around one"));
+                    }
+                    (Type::Cell, Type::Cell, Some(ty)) => {
+                        (self.coerce(left, ty, span), self.coerce(right, ty, span))
+                    }
+                    _ => {
+                        let [first, second] =
+                            [left.ty.clone(), right.ty.clone()].map(|ty| match (op, ty) {
+                                (Binary::Multiply | Binary::Divide, Type::Duration) => Type::Int,
+                                (_, Type::Timestamp) => Type::Duration,
+                                (_, ty) => ty,
+                            });
+                        (self.cell_as(left, &second), self.cell_as(right, &first))
+                    }
+                };
                 let Some((operands, ty)) = self.arithmetic_types(op, &left.ty, &right.ty) else {
                     let (left, right) = (self.describe(&left.ty), self.describe(&right.ty));
                     return self.error(
@@ -69,6 +105,12 @@ impl<'a> Lower<'a> {
             }
         };
         Typed::new(self.fold(Expr::Binary(op, Box::new(left), Box::new(right))), ty, span)
+    }
+
+    /// A cell takes the type of what it meets.
+    fn cell_as(&mut self, value: Typed, other: &Type) -> Typed {
+        let origin = value.origin;
+        if value.ty == Type::Cell { self.coerce(value, other, origin) } else { value }
     }
 
     /// The type that both operands are converted to, and the type of the result.
@@ -117,7 +159,16 @@ impl<'a> Lower<'a> {
         if let Type::Outcome(reply) = first.ty.clone() {
             first = self.coerce(first, &reply, left.span);
         }
-        let second = self.comparand(relation, &first.ty, second, true).expr;
+        let second = if first.ty == Type::Cell {
+            let second = self.expr(second, None);
+            if second.ty == Type::Cell && relation.is_order() {
+                self.error(left.span, "these cells could be numbers or text: write `int(…)` or `string(…)` around one");
+            }
+            first = self.cell_as(first, &second.ty);
+            second.expr
+        } else {
+            self.comparand(relation, &first.ty, second, true).expr
+        };
         if swap { (second, first.expr) } else { (first.expr, second) }
     }
 

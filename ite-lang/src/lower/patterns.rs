@@ -181,6 +181,12 @@ impl<'a> Lower<'a> {
             }
             ExprKind::Braces(entries) => self.braces_pattern(entries, span, ty, subject)?,
             ExprKind::List(items) => self.list_pattern(items, span, ty, subject)?,
+            ExprKind::Unordered(items) => match self.list_pattern(items, span, ty, subject)? {
+                Pattern::List(runs) => {
+                    Pattern::Unordered { open: runs.len() > 1, parts: runs.concat() }
+                }
+                other => other,
+            },
             _ if let Some(arguments) = ast.as_call_of("near") => self.near(arguments, span, ty)?,
             _ if let Some(arguments) = ast.as_call_of("any") => self.packed(arguments, span, ty)?,
             _ => self.compare_pattern(Relation::Equal, ast, ty, subject),
@@ -297,6 +303,7 @@ impl<'a> Lower<'a> {
 
     fn packed(&mut self, arguments: &'a [Entry<'a>], span: Span, ty: &Type) -> Option<Pattern> {
         if !matches!(ty, Type::Message(id) if self.interface[*id].well_known == Some(WellKnown::Any))
+            && *ty != Type::detail()
         {
             return self
                 .refuse_pattern(span, format!("expected {}, found an `Any`", self.describe(ty)));

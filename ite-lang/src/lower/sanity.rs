@@ -57,6 +57,9 @@ impl Lower<'_> {
                     | Op::ImpliedFail(_)
                     | Op::Report
                     | Op::Settle
+                    | Op::Join(_)
+                    | Op::Flush
+                    | Op::Suspend
                     | Op::Iterate { .. }
             )
         };
@@ -86,7 +89,7 @@ impl Lower<'_> {
         }
         found.extend(self.closed_streams(plan));
         let checks = |node: &ite_core::plan::Node| {
-            matches!(node.op, Op::Verdict(..) | Op::ImpliedFail(Some(_)))
+            matches!(node.op, Op::Verdict(..) | Op::ImpliedFail(Some(_)) | Op::Suspend)
                 || (node.otherwise.is_some() && !matches!(node.op, Op::Iterate { .. }))
         };
         if !nodes.iter().any(checks) {

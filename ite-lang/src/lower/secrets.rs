@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
-use ite_core::{Diagnostic, Source, Span, Value};
+use ite_core::{Diagnostic, Plan, Source, Span, Value};
 
 #[derive(Default)]
 pub struct Secrets {
@@ -64,7 +64,30 @@ impl Secrets {
     }
 
     /// Masks the texts, and gives the values for the engine to mask.
-    pub fn mask(self, sources: &mut [Source], diagnostics: &mut [Diagnostic]) -> Vec<Bytes> {
+    pub fn mask(
+        self,
+        sources: &mut [Source],
+        diagnostics: &mut [Diagnostic],
+        plans: &mut [Plan],
+    ) -> Vec<Bytes> {
+        // A case's name may hold its values.
+        for value in self
+            .values
+            .iter()
+            .filter(|value| value.len() >= 4)
+            .map(|value| String::from_utf8_lossy(value))
+        {
+            let (shown, stars) = (ite_core::diagnostic::printable(&value), "*".repeat(value.len()));
+            let names = plans.iter_mut().map(|plan| &mut plan.name);
+            let texts = diagnostics.iter_mut().flat_map(|own| {
+                let own = &mut **own;
+                own.test.iter_mut().chain([&mut own.message])
+            });
+            names
+                .chain(texts)
+                .filter(|text| text.contains(&shown))
+                .for_each(|text| *text = text.replace(&shown, &stars));
+        }
         if !self.spellings.is_empty() {
             let lines = diagnostics
                 .iter_mut()

@@ -13,10 +13,12 @@ impl<'a> Lower<'a> {
     /// Runs `lower` with the labels of `body`, and no others, in sight.
     pub(super) fn with_labels(&mut self, body: &'a Body<'a>, lower: impl FnOnce(&mut Self)) {
         let outer = std::mem::take(&mut self.frame.labels);
-        let mut inner_defer_end = 0;
+        let mut enclosed_until = 0;
         body.walk(&mut |statement| match &statement.kind {
-            _ if statement.span.start < inner_defer_end => {}
-            StatementKind::Defer(_) => inner_defer_end = statement.span.end,
+            _ if statement.span.start < enclosed_until => {}
+            StatementKind::Defer(_) | StatementKind::Parallel(_) | StatementKind::Sequence(..) => {
+                enclosed_until = statement.span.end
+            }
             StatementKind::Label(name) => {
                 let earlier = self.frame.labels.insert(name.text, self.graph.label());
                 if earlier.is_some() {
@@ -90,7 +92,23 @@ impl<'a> Lower<'a> {
             }
             StatementKind::For(variable, list, body) => {
                 let (values, element) = self.elements(list);
-                self.counted(values, Some((*variable, element)), body, list.span);
+                let mut has_labels = false;
+                body.walk(&mut |inner| has_labels |= matches!(inner.kind, StatementKind::Label(_)));
+                match (values.expr.literal(), &element) {
+                    // Each row is checked with its own cells.
+                    (Some(Value::List(rows)), Type::Row(_)) if !has_labels => {
+                        rows.iter().for_each(|row| {
+                            let mark = self.variables.enter();
+                            self.bind(
+                                *variable,
+                                Typed::new(row.clone(), element.clone(), list.span),
+                            );
+                            self.statements(body);
+                            self.variables.leave(mark);
+                        })
+                    }
+                    _ => self.counted(values, Some((*variable, element)), body, list.span),
+                }
             }
             StatementKind::Match(call, arms) => self.matching(call, arms),
             StatementKind::Label(name) => self.graph.place(self.frame.labels[name.text]),
@@ -107,6 +125,9 @@ impl<'a> Lower<'a> {
             StatementKind::Defer(body) => self.defer(body, span),
             StatementKind::Return(value) => self.leave_with(value.as_ref(), span),
             StatementKind::Exit(name) => self.exit(*name, span),
+            StatementKind::Parallel(bodies) => self.parallel(bodies, span),
+            StatementKind::Sequence(tool, body) => self.sequence(tool, body, span),
+            StatementKind::Use(parts) => self.use_metadata(&parts[0], &parts[1], span),
             StatementKind::Send(call) => self.send(call, span),
             StatementKind::Close(stream) => self.end_stream(Op::Close, stream, span),
             StatementKind::Cancel(stream) => self.end_stream(Op::Cancel, stream, span),
@@ -208,7 +229,7 @@ impl<'a> Lower<'a> {
             None => {
                 let error =
                     self.diagnostic(name.span, format!("there is no label `{}` here", name.text));
-                let note = "a `goto` stays within its test's body, its macro, its sink or its cleanup block";
+                let note = "a `goto` stays within its test's body, its macro, its branch, its sink or its cleanup block";
                 self.report(error.suggest(name.text, self.frame.labels.keys()).note(note));
             }
         }
@@ -221,9 +242,7 @@ impl<'a> Lower<'a> {
         let keyword = Span { end: span.start + "defer".len() as u32, ..span };
         self.graph.emit(Op::Defer { body: FOLLOWING, captures: Vec::new() }, keyword).next = after;
         self.graph.region = Region { stop: outer.deferred, cleanup: true, ..outer };
-        let unfolding = self.frame.unfolding.take();
-        self.with_labels(body, |this| this.body(body));
-        self.frame.unfolding = unfolding;
+        self.enclosed(body);
         self.graph.jump(outer.deferred, body.end);
         self.graph.region = outer;
         self.graph.place(after);

@@ -5,7 +5,7 @@ use ite_core::expr::{Binary, Expr, Relation, Slot};
 use ite_core::interface::{BlockId, MessageId, ProtocolId};
 use ite_core::pattern::Pattern;
 use ite_core::plan::{self, Op, Payload, Repeat, Test};
-use ite_core::{Value, config, wire};
+use ite_core::{Value, wire};
 
 use super::graph::Label;
 use super::names::best_matches;
@@ -67,6 +67,19 @@ impl<'a> Lower<'a> {
                 self.error(value.span, format!("{what} takes no `{word}`"));
             }
         }
+    }
+
+    /// Refuses the modifiers that only the call of a block takes.
+    pub(super) fn refuse_call_modifiers(&mut self, what: &str, step: &Step) {
+        self.refuse(
+            what,
+            &[
+                ("with", &step.metadata),
+                ("as", &step.command),
+                ("via", &step.via),
+                ("timeout", &step.timeout),
+            ],
+        );
     }
 
     /// The slot that the step keeps its result in. The result has to be of the variable's own type.
@@ -131,11 +144,8 @@ impl<'a> Lower<'a> {
     }
 
     fn value_step(&mut self, step: &'a Step<'a>, usage: Usage) -> Option<bool> {
-        let repeats = [("within", &step.within), ("during", &step.during)];
-        self.refuse(
-            "a value",
-            &[("with", &step.metadata), ("timeout", &step.timeout), repeats[0], repeats[1]],
-        );
+        self.refuse_call_modifiers("a value", step);
+        self.refuse("a value", &[("within", &step.within), ("during", &step.during)]);
         let subject = &step.subject;
         let is_check = usage.check || step.pattern.is_some();
         if step.keep.is_some() {
@@ -264,7 +274,7 @@ impl<'a> Lower<'a> {
             block: id,
             request,
             reference,
-            metadata: step.metadata.as_ref().map(|metadata| self.metadata(metadata)),
+            metadata: self.step_metadata(step),
             timeout: step.timeout.as_ref().map(|timeout| self.duration(timeout, 1)),
             pattern: None,
             negated: step.negated,
@@ -298,27 +308,6 @@ impl<'a> Lower<'a> {
         }))
     }
 
-    fn metadata(&mut self, ast: Ast<'a>) -> Expr {
-        let metadata = self.value(ast, &Type::map(Type::String, Type::Bytes)).expr;
-        let entries: Vec<(Option<&Value>, Option<&Value>)> = match &metadata {
-            Expr::Literal(Value::Map(entries)) => {
-                entries.iter().map(|(k, v)| (Some(k), Some(v))).collect()
-            }
-            Expr::Map(entries) => entries.iter().map(|(k, v)| (k.literal(), v.literal())).collect(),
-            _ => Vec::new(),
-        };
-        for (key, value) in entries {
-            let Some(Value::Str(key)) = key else { continue };
-            let value = value.and_then(Value::as_bytes).unwrap_or_default();
-            if let Err(cause) =
-                config::check_metadata_key(key).and(config::check_metadata_value(key, value))
-            {
-                self.error(ast.span, cause);
-            }
-        }
-        metadata
-    }
-
     /// Resolves `TOOL.BLOCK` or `TOOL.PROTOCOL.BLOCK`.
     fn block(&mut self, callee: Ast<'a>) -> Option<(Expr, BlockId, Name<'a>)> {
         let ExprKind::Field(base, name) = &callee.kind else { return None };
@@ -348,8 +337,11 @@ impl<'a> Lower<'a> {
                 return None;
             }
         }
-        let mut found =
-            protocols.iter().filter_map(|id| self.names.blocks.get(&(*id, name.text)).copied());
+        let offered =
+            || protocols.iter().filter_map(|id| self.names.blocks.get(&(*id, name.text)).copied());
+        let is_own = |id: &BlockId| !interface[interface[*id].protocol].is_housekeeping();
+        let hides = offered().any(|id| is_own(&id));
+        let mut found = offered().filter(|id| !hides || is_own(id));
         match (found.next(), found.next()) {
             (Some(block), None) => return Some((tool.expr, block, *name)),
             (Some(a), Some(b)) => {
@@ -369,8 +361,7 @@ impl<'a> Lower<'a> {
     fn tool_and_protocol(&mut self, base: Ast<'a>) -> (Typed, Vec<Name<'a>>) {
         let Some(path) = base.as_path() else { return (self.expr(base, None), Vec::new()) };
         let Name { text, span } = path[0];
-        let known = self.variables.get(text).is_some() || self.names.constants.contains_key(text);
-        if !known && !self.names.tools.contains_key(text) {
+        if !self.is_value(text) {
             let error = self.diagnostic(span, format!("there is no tool `{text}`"));
             return (
                 self.report(

@@ -65,13 +65,8 @@ impl<'a> Lower<'a> {
     }
 
     pub(super) fn expect(&mut self, step: &'a Step<'a>, expect: &'a Expect<'a>, usage: Usage) {
-        let others = [
-            ("with", &step.metadata),
-            ("timeout", &step.timeout),
-            ("during", &step.during),
-            ("every", &step.every),
-        ];
-        self.refuse("`expect`", &others);
+        self.refuse_call_modifiers("`expect`", step);
+        self.refuse("`expect`", &[("during", &step.during), ("every", &step.every)]);
         let (stream, method) = self.stream(&step.subject);
         let mut period = step.within.as_ref().map(|within| self.duration(within, 1));
         let mut kept = Type::Unknown;
@@ -87,6 +82,18 @@ impl<'a> Lower<'a> {
                 );
                 period = Some(self.duration(duration, 1));
                 Wanted::Silence
+            }
+            Expect::Some | Expect::Next
+                if let Some((ast, method)) = step.pattern.as_ref().zip(method)
+                    && let (ExprKind::Unordered(items), reply) =
+                        (&ast.kind, Type::of_message(self.interface, method.reply))
+                    && !matches!(reply, Type::List(_)) =>
+            {
+                if items.iter().all(|item| matches!(item.kind, ExprKind::Rest)) {
+                    self.error(ast.span, "this expects no message");
+                }
+                kept = Type::list(reply);
+                Wanted::Several(self.pattern(ast, &super::patterns::Subject::value(kept.clone())))
             }
             Expect::Some | Expect::Next => {
                 if step.pattern.is_none() {

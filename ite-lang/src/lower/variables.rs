@@ -63,6 +63,15 @@ impl<'a> Variables<'a> {
         self.index(name).map(|index| &mut self.all[index].value)
     }
 
+    pub fn since(&self, Mark(count, _): Mark) -> Vec<(&'a str, Typed)> {
+        self.all[count..].iter().map(|variable| (variable.name, variable.value.clone())).collect()
+    }
+
+    /// Those that stand for a literal, in or out of sight.
+    pub fn literals(&self) -> impl Iterator<Item = (&'a str, &ite_core::Value)> {
+        self.all.iter().filter_map(|variable| Some((variable.name, variable.value.expr.literal()?)))
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &'a str> {
         self.all[self.floor..].iter().map(|variable| variable.name)
     }
@@ -103,6 +112,10 @@ impl<'a> Lower<'a> {
             Some(Typed { expr: Expr::Slot(slot), ty, .. }) => return (*slot, ty.clone()),
             Some(_) => self
                 .diagnostic(name.span, format!("`{text}` is the test's case, so it cannot change")),
+            None if self.shared.contains_key(text) => self.diagnostic(
+                name.span,
+                format!("`{text}` belongs to `setup`, so it cannot change here"),
+            ),
             None if self.names.constants.contains_key(text) => {
                 self.diagnostic(name.span, format!("`{text}` is a constant, so it cannot change"))
             }

@@ -7,7 +7,9 @@ mod deferred;
 mod ground;
 mod paths;
 mod temporal;
+mod threads;
 mod values;
+mod verified;
 
 use std::rc::Rc;
 
@@ -24,6 +26,7 @@ use crate::Project;
 use crate::syntax::ast::Connective;
 use paths::{Event, Paths};
 use temporal::Obligation;
+pub use verified::{Verified, verify};
 
 pub struct Rule {
     pub name: String,
@@ -140,6 +143,39 @@ impl Formula {
         }
     }
 
+    /// Whether it cannot tell where the positions lie at which none of its atoms holds.
+    fn ignores_other_steps(&self) -> bool {
+        let ignores = |part: &Part| part.ignores_other_steps();
+        match self {
+            Formula::Constant(_) => true,
+            Formula::Pattern(sort, ..) => {
+                *sort != Sort::Universality && self.parts().iter().all(|part| part.needs_an_atom())
+            }
+            Formula::Binary(Connective::Until, a, b) => {
+                matches!(**a, Formula::Constant(true)) && b.needs_an_atom()
+            }
+            // `always (A -> B)`
+            Formula::Binary(Connective::Unless, a, b) => {
+                matches!((&**a, &**b), (Formula::Binary(Connective::Implies, first, then), Formula::Constant(false)) if first.needs_an_atom() && ignores(then))
+            }
+            Formula::Not(_) | Formula::Forall(..) | Formula::Binary(..) => {
+                self.parts().into_iter().all(ignores)
+            }
+            Formula::Atom(_) | Formula::Next(..) => false,
+        }
+    }
+
+    /// Whether it speaks of one position, and is false there unless some atom holds.
+    fn needs_an_atom(&self) -> bool {
+        match self {
+            Formula::Atom(_) => true,
+            Formula::Binary(Connective::And | Connective::Or, a, b) => {
+                a.needs_an_atom() && b.needs_an_atom()
+            }
+            _ => false,
+        }
+    }
+
     fn may_hold(&self, seen: &[bool]) -> bool {
         match self {
             Formula::Atom(atom) => seen[*atom],
@@ -199,16 +235,28 @@ impl<'a> Verifier<'a> {
     }
 
     /// An error for each rule that the test breaks, and a warning for each that it may break.
-    pub fn verify(&mut self, plan: &Plan) -> Vec<Diagnostic> {
+    /// To `setup` and `teardown`, which are no test, only the local rules apply.
+    pub fn verify(&mut self, plan: &Plan, is_test: bool) -> Vec<Diagnostic> {
+        let forks = plan.nodes.iter().any(|node| matches!(node.op, Op::Fork(_)));
         let project = self.project;
         let applies = |checked: &&mut Checked| {
             checked.rule.tags.is_empty()
                 || checked.rule.tags.iter().any(|tag| plan.tags.contains(tag))
         };
         let (mut unfolded, mut found) = (None, Vec::new());
-        for checked in self.rules.iter_mut().filter(applies) {
+        for checked in self
+            .rules
+            .iter_mut()
+            .filter(applies)
+            .filter(|checked| is_test || !checked.rule.local.is_empty())
+        {
+            // Branches are only interleaved as far as the rule can tell.
+            let atoms = (forks && checked.rule.formula.ignores_other_steps())
+                .then_some(&checked.rule.atoms[..]);
+            let (unfold, own) =
+                (|| Paths::of(&project.interface, plan, &self.watched, atoms), &mut None);
             let paths =
-                unfolded.get_or_insert_with(|| Paths::of(&project.interface, plan, &self.watched));
+                if atoms.is_some() { own } else { &mut unfolded }.get_or_insert_with(unfold);
             let offence = paths.as_ref().map_err(|limit| *limit).and_then(|paths| {
                 Ok(checked.offence(project, paths)?.map(|offence| (offence, paths)))
             });
@@ -274,8 +322,8 @@ impl Checked<'_> {
                     continue;
                 }
                 self.applied = true;
-                let known = parameters.iter().zip(values::parameters(interface, *block)).map(
-                    |(value, field)| match paths.values.known(*value) {
+                let known = parameters.iter().zip(interface.inputs(&interface[*block])).map(
+                    |(value, (.., field))| match paths.values.known(*value) {
                         Some(Value::Absent) => Value::default_of(interface, field),
                         other => other.cloned().unwrap_or_default(),
                     },

@@ -8,7 +8,9 @@ use ite_core::plan::{Branch, Edge, NodeId, Op, Payload, Step};
 use ite_core::{Interface, Plan, Value, Verdict, wire};
 use rustc_hash::FxHashMap;
 
+use super::Atom;
 use super::deferred::Stacks;
+use super::threads::Threads;
 use super::values::{Id, Known, Site, VISITS, Values};
 
 /// The most vertices, beside one for each node of the plan.
@@ -56,6 +58,9 @@ struct State {
     visits: Vec<(u32, u8)>,
     /// The top of the stack of deferred blocks.
     deferred: Option<u32>,
+    threads: Threads,
+    /// Any of the threads may be next, and `node` is their fork.
+    choosing: bool,
 }
 
 /// What tells which parts of a state still matter.
@@ -150,6 +155,8 @@ struct Explorer<'a> {
     interface: &'a Interface,
     plan: &'a Plan,
     watched: &'a [bool],
+    /// If these are given, only their positions are interleaved.
+    atoms: Option<&'a [Atom]>,
     lives: &'a Lives,
     precision: (i128, usize),
     paths: Paths,
@@ -161,7 +168,12 @@ struct Explorer<'a> {
 }
 
 impl Paths {
-    pub fn of(interface: &Interface, plan: &Plan, watched: &[bool]) -> Result<Paths, TooLarge> {
+    pub fn of(
+        interface: &Interface,
+        plan: &Plan,
+        watched: &[bool],
+        atoms: Option<&[Atom]>,
+    ) -> Result<Paths, TooLarge> {
         let lives = &Lives::of(plan, watched);
         let attempt = |precision| {
             let (paths, states, numbers, deferred, assigned) = Default::default();
@@ -169,6 +181,7 @@ impl Paths {
                 interface,
                 plan,
                 watched,
+                atoms,
                 lives,
                 precision,
                 paths,
@@ -207,13 +220,24 @@ impl Paths {
 
 impl Explorer<'_> {
     fn explore(mut self) -> Option<Paths> {
+        let plan = self.plan;
         self.paths.end = u32::MAX;
-        self.number(State::default());
+        self.arrive(State::default());
         while let Some(state) = self.states.get(self.paths.vertices.len()).cloned() {
             if self.states.len() > MAX_VERTICES + self.plan.nodes.len() {
                 return None;
             }
             let (node, at) = (state.node, self.paths.vertices.len() as u32);
+            if state.choosing {
+                let choose = |next| {
+                    let mut chosen = State { choosing: false, ..state.clone() };
+                    chosen.node = chosen.threads.take(next);
+                    (Exit::Default, self.number(chosen))
+                };
+                let edges = state.threads.ready(plan).map(choose).collect();
+                self.paths.vertices.push(Vertex { node, event: Event::None, edges });
+                continue;
+            }
             let (event, successors) = self.visit(state);
             let edges =
                 successors.into_iter().map(|(exit, state)| (exit, self.arrive(state))).collect();
@@ -237,15 +261,37 @@ impl Explorer<'_> {
         })
     }
 
+    /// Whether it may matter which branch comes to such a node first.
+    fn sees(&self, op: &Op) -> bool {
+        let any =
+            |test: &dyn Fn(&Atom) -> bool| self.atoms.is_none_or(|atoms| atoms.iter().any(test));
+        match op {
+            Op::Call(step) | Op::Open(step) => {
+                any(&|atom| atom.blocks.iter().any(|(block, _)| *block == step.block))
+            }
+            Op::Verdict(..) | Op::ImpliedFail(_) => any(&|atom| atom.verdict.is_some()),
+            Op::Send(..) | Op::Close(_) | Op::Cancel(_) | Op::Expect(_) => self.atoms.is_none(),
+            Op::Defer { .. } => true,
+            _ => false,
+        }
+    }
+
     /// The vertex of a state, past the nodes that only lead on.
     fn arrive(&mut self, mut state: State) -> u32 {
         loop {
+            let next = state.threads.arrive(self.plan, state.node, &|op| self.sees(op));
+            (state.node, state.choosing) =
+                (next.unwrap_or(state.threads.innermost_fork()), next.is_none());
             let (node, at) = (self.plan.node(state.node), state.node.0);
+            let active = || state.threads.waiting.iter().copied().chain(next).map(|id| id.0);
             state.slots.retain(|(slot, _)| {
-                self.lives.slots[slot.index()].is_some_and(|(first, last)| first < at && at <= last)
+                self.lives.slots[slot.index()]
+                    .is_some_and(|(first, last)| active().any(|at| first < at && at <= last))
             });
             state.visits.retain(|(own, _)| {
-                self.lives.cycle_end[*own as usize] == self.lives.cycle_end[at as usize]
+                active().any(|at| {
+                    self.lives.cycle_end[*own as usize] == self.lives.cycle_end[at as usize]
+                })
             });
             let idle = matches!(node.op, Op::Jump | Op::Report | Op::Cleanup)
                 || (matches!(node.op, Op::RunDeferred) && state.deferred.is_none());
@@ -353,7 +399,7 @@ impl Explorer<'_> {
             }
             Op::RunDeferred if let Some(top) = state.deferred => {
                 let enter = |((node, slots), deferred)| {
-                    (Exit::Default, State { node, slots, deferred, visits: Vec::new() })
+                    (Exit::Default, State { node, slots, deferred, ..State::default() })
                 };
                 return (event, self.deferred.pop(top).map(enter).collect());
             }

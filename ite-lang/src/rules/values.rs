@@ -2,7 +2,7 @@
 
 use ite_core::eval::Scope;
 use ite_core::expr::{Expr, Input, Slot};
-use ite_core::interface::{BlockId, Field};
+
 use ite_core::{Interface, Span, Value};
 use rustc_hash::FxHashMap;
 
@@ -25,13 +25,7 @@ pub enum Known {
 pub struct Values {
     pub all: Vec<Known>,
     ids: FxHashMap<String, Id>,
-}
-
-/// A block's request fields, then its reference values.
-pub fn parameters(interface: &Interface, block: BlockId) -> impl Iterator<Item = &Field> {
-    let messages = std::iter::once(interface[interface[block].method].request)
-        .chain(interface[block].function().map(|own| own.reference));
-    messages.flat_map(|id| &interface[id].fields)
+    locals: FxHashMap<u32, Id>,
 }
 
 /// Where an expression is evaluated.
@@ -89,6 +83,13 @@ impl Values {
                 return self.fresh(site, std::ptr::from_ref(expr).addr());
             }
             Expr::Admit { value, .. } => return self.eval(site, value),
+            // What a function makes of a known value is known too.
+            Expr::Let(number, parts) => {
+                let value = self.eval(site, &parts[0]);
+                self.locals.insert(*number, value);
+                return self.eval(site, &parts[1]);
+            }
+            Expr::Local(number) if let Some(id) = self.locals.get(number) => return *id,
             _ => expr.operands().into_iter().map(|operand| self.eval(site, operand)).collect(),
         };
         // The operation alone, with its operands as the first slots.

@@ -17,6 +17,26 @@ pub enum Item<'s> {
     Mock(Mock<'s>),
     Rule(Rule<'s>),
     Pattern(PatternDefinition<'s>),
+    Function(Function<'s>),
+    /// `setup` or `teardown`.
+    Fixture(Name<'s>, Body<'s>),
+}
+
+#[derive(Debug)]
+pub struct Function<'s> {
+    pub name: Name<'s>,
+    pub parameters: Vec<Parameter<'s>>,
+    pub result: Option<TypeName<'s>>,
+    pub body: Expr<'s>,
+}
+
+/// `[element for variable in list if condition]`
+#[derive(Debug)]
+pub struct Each<'s> {
+    pub element: Expr<'s>,
+    pub variable: Name<'s>,
+    pub list: Expr<'s>,
+    pub condition: Option<Expr<'s>>,
 }
 
 #[derive(Debug)]
@@ -171,6 +191,10 @@ pub enum StatementKind<'s> {
     Send(Expr<'s>),
     Close(Expr<'s>),
     Cancel(Expr<'s>),
+    Parallel(Vec<Body<'s>>),
+    Sequence(Expr<'s>, Body<'s>),
+    /// `use TOOL with MAP`
+    Use(Box<[Expr<'s>; 2]>),
 }
 
 #[derive(Debug)]
@@ -188,6 +212,9 @@ pub struct Step<'s> {
     pub subject: Expr<'s>,
     pub expect: Option<Expect<'s>>,
     pub metadata: Option<Box<Expr<'s>>>,
+    /// `as`
+    pub command: Option<Box<Expr<'s>>>,
+    pub via: Option<Box<Expr<'s>>>,
     pub timeout: Option<Box<Expr<'s>>>,
     pub pattern: Option<Box<Expr<'s>>>,
     pub within: Option<Box<Expr<'s>>>,
@@ -227,6 +254,9 @@ pub enum ExprKind<'s> {
     Index(Box<Expr<'s>>, Box<Expr<'s>>),
     Call(Box<Expr<'s>>, Vec<Entry<'s>>),
     List(Vec<Expr<'s>>),
+    Each(Box<Each<'s>>),
+    /// `unordered [a, b, ..]`
+    Unordered(Vec<Expr<'s>>),
     /// A message, a map or a record.
     Braces(Vec<Entry<'s>>),
     Unary(Unary, Box<Expr<'s>>),
@@ -294,7 +324,9 @@ impl<'s> Body<'s> {
                     arms.iter().map(|(_, body)| body).chain(otherwise).for_each(|b| b.walk(visit));
                 }
                 StatementKind::Match(_, arms) => arms.iter().for_each(|arm| arm.body.walk(visit)),
+                StatementKind::Parallel(bodies) => bodies.iter().for_each(|body| body.walk(visit)),
                 StatementKind::While(_, body)
+                | StatementKind::Sequence(_, body)
                 | StatementKind::Repeat(_, body)
                 | StatementKind::For(_, _, body)
                 | StatementKind::Defer(body) => body.walk(visit),

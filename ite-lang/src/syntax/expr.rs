@@ -3,7 +3,7 @@
 use ite_core::expr::{Binary, Relation, Unary};
 use ite_core::{Span, Value};
 
-use super::ast::{Entry, Expr, ExprKind, Name};
+use super::ast::{Each, Entry, Expr, ExprKind, Name};
 use super::lexer::TokenKind;
 use super::parser::{Parsed, Parser};
 
@@ -19,6 +19,7 @@ fn operator(text: &str) -> Option<(Binary, u8)> {
         "<=" => (Binary::Compare(Relation::AtMost), COMPARISON),
         ">" => (Binary::Compare(Relation::Greater), COMPARISON),
         ">=" => (Binary::Compare(Relation::AtLeast), COMPARISON),
+        "in" => (Binary::In, COMPARISON),
         "+" => (Binary::Add, 4),
         "-" => (Binary::Subtract, 4),
         "*" => (Binary::Multiply, 5),
@@ -94,6 +95,11 @@ impl<'s> Parser<'s> {
                 };
                 ExprKind::Error(Name { text: &self.source.text[span.range()], span }, message)
             }
+            ("unordered", _) if self.ahead(1).text == "[" => {
+                self.bump();
+                self.bump();
+                ExprKind::Unordered(self.separated("]", Self::expr)?)
+            }
             _ => return self.postfix(),
         };
         Ok(self.node(first.span, kind))
@@ -131,12 +137,39 @@ impl<'s> Parser<'s> {
             TokenKind::Number => ExprKind::Literal(self.number()?),
             TokenKind::Word => ExprKind::Name(self.bump().text),
             _ if self.eat("(") => self.bracketed(")", Self::expr)?.kind,
-            _ if self.eat("[") => ExprKind::List(self.separated("]", Self::expr)?),
+            _ if self.eat("[") => self.list()?,
             _ if self.eat("{") => ExprKind::Braces(self.separated("}", Self::entry)?),
             _ if self.eat("..") => ExprKind::Rest,
             _ => return self.expected("a value"),
         };
         Ok(self.node(first.span, kind))
+    }
+
+    fn list(&mut self) -> Parsed<ExprKind<'s>> {
+        let mut source = None;
+        let mut items = self.separated("]", |this| {
+            let item = this.expr()?;
+            if this.eat("for") {
+                let variable = this.name("a variable")?;
+                this.expect("in")?;
+                source = Some((
+                    variable,
+                    this.expr()?,
+                    this.eat("if").then(|| this.expr()).transpose()?,
+                ));
+            }
+            Ok(item)
+        })?;
+        let Some((variable, list, condition)) = source else { return Ok(ExprKind::List(items)) };
+        match items.pop().filter(|_| items.is_empty()) {
+            Some(element) => {
+                Ok(ExprKind::Each(Box::new(Each { element, variable, list, condition })))
+            }
+            None => self.error(
+                variable.span,
+                "a list with `for` has no other element: join lists with `+`",
+            ),
+        }
     }
 
     pub fn entry(&mut self) -> Parsed<Entry<'s>> {

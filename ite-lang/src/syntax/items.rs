@@ -1,7 +1,7 @@
 //! Tests, macros, constants and mocks.
 
 use super::ast::{
-    Const, ExprKind, Item, Macro, Mock, MockRule, Name, Parameter, Test, TypeName, dotted,
+    Const, ExprKind, Function, Item, Macro, Mock, MockRule, Name, Parameter, Test, TypeName, dotted,
 };
 use super::lexer::TokenKind;
 use super::parser::{Parsed, Parser};
@@ -48,9 +48,19 @@ impl<'s> Parser<'s> {
         } else if self.eat("pattern") {
             self.pattern_definition().map(Item::Pattern)
         } else if matches!(self.peek().text, "setup" | "teardown") {
-            self.unavailable(self.peek())
+            Ok(Item::Fixture(self.name("a name")?, self.body()?))
+        } else if self.eat("fn") {
+            let name = self.name("the function's name")?;
+            self.expect("(")?;
+            let parameters = self.separated(")", Self::parameter)?;
+            let result = self.eat("->").then(|| self.type_name()).transpose()?;
+            self.expect("=")?;
+            let function = Function { name, parameters, result, body: self.expr()? };
+            self.end_statement().map(|()| Item::Function(function))
         } else {
-            self.expected("`test`, `macro`, `const`, `rule`, `pattern` or `mock`")
+            self.expected(
+                "`test`, `macro`, `const`, `fn`, `rule`, `pattern`, `mock`, `setup` or `teardown`",
+            )
         }
     }
 

@@ -174,10 +174,6 @@ impl<'s> Parser<'s> {
         self.error(span, "this is not UTF-8: save the file as UTF-8")
     }
 
-    pub fn unavailable<T>(&mut self, word: Lexeme) -> Parsed<T> {
-        self.error(word.span, format!("this version of ite has no `{}`", word.text))
-    }
-
     /// Counts one more level of nesting, until the enclosing `nested` ends.
     pub fn deepen(&mut self) -> Parsed<()> {
         self.depth += 1;
@@ -240,7 +236,8 @@ impl<'s> Parser<'s> {
         first.starts_line
             && match first.text {
                 "test" | "rule" => second.kind == TokenKind::String,
-                "macro" | "const" | "mock" | "pattern" => second.kind == TokenKind::Word,
+                "macro" | "const" | "mock" | "pattern" | "fn" => second.kind == TokenKind::Word,
+                "setup" | "teardown" => second.text == "{",
                 _ => false,
             }
     }

@@ -45,7 +45,10 @@ impl<'s> Parser<'s> {
         match self.previous() {
             _ if self.at_statement_end() => Ok(()),
             word if word.starts_line
-                && matches!(word.text, "with" | "timeout" | "within" | "during" | "every") =>
+                && matches!(
+                    word.text,
+                    "with" | "as" | "via" | "timeout" | "within" | "during" | "every"
+                ) =>
             {
                 self.error(
                     word.span,
@@ -107,9 +110,16 @@ impl<'s> Parser<'s> {
                 p.expect_inline("a condition")?;
                 Ok(StatementKind::Assert(Box::new(p.step()?)))
             },
-            "parallel" | "sequence" if self.ahead(1).text != "(" => {
-                return self.unavailable(self.peek());
-            }
+            "parallel" if self.ahead(1).text != "(" => Self::parallel,
+            "sequence" if self.ahead(1).text != "(" => |p| match p.at("{") {
+                true => p.expected("the sequence's tool"),
+                false => Ok(StatementKind::Sequence(p.operand("a tool")?, p.body()?)),
+            },
+            "use" if self.ahead(1).text != "(" => |p| {
+                let tool = p.operand("a tool")?;
+                p.expect("with")?;
+                Ok(StatementKind::Use(Box::new([tool, p.operand("metadata")?])))
+            },
             "const" => {
                 return self
                     .error(self.peek().span, "a constant belongs outside of tests: use `let`");
@@ -155,6 +165,18 @@ impl<'s> Parser<'s> {
                 return Ok(StatementKind::If(arms, Some(self.body()?)));
             }
         }
+    }
+
+    fn parallel(&mut self) -> Parsed<StatementKind<'s>> {
+        self.expect("{")?;
+        let mut bodies = Vec::new();
+        while !self.eat("}") {
+            if !self.eat(";") {
+                self.expect("branch")?;
+                bodies.push(self.body()?);
+            }
+        }
+        Ok(StatementKind::Parallel(bodies))
     }
 
     fn matching(&mut self) -> Parsed<StatementKind<'s>> {
@@ -204,6 +226,8 @@ impl<'s> Parser<'s> {
             subject,
             expect,
             metadata: None,
+            command: None,
+            via: None,
             timeout: None,
             pattern: None,
             within: None,
@@ -246,6 +270,8 @@ impl<'s> Parser<'s> {
             let (part, what) = match word.text {
                 "=>" => (&mut step.pattern, ""),
                 "with" => (&mut step.metadata, "metadata"),
+                "as" => (&mut step.command, "the command's name"),
+                "via" => (&mut step.via, "a system interface"),
                 "timeout" => (&mut step.timeout, "a duration"),
                 "within" => (&mut step.within, "a duration"),
                 "during" => (&mut step.during, "a duration"),

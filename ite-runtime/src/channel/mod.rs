@@ -14,7 +14,7 @@ use http::HeaderMap;
 use ite_core::Failure;
 use prost::Message;
 
-use crate::link::{Address, Call, GrpcLink, Link, Sort, set_metadata};
+use crate::link::{Address, Call, Envelope, GrpcLink, Link, Sort, set_metadata};
 use crate::lock;
 pub use stream::Stream;
 pub(crate) use stream::{Arrival, RawStream};
@@ -28,6 +28,7 @@ pub struct Channel {
     metadata: Arc<HeaderMap>,
     timeout: Option<Duration>,
     tape: Option<Mutex<Tape>>,
+    envelope: Option<Envelope>,
 }
 
 /// What crossed the link during one step.
@@ -41,14 +42,14 @@ pub(crate) struct Tape {
 }
 
 impl Channel {
-    /// A channel to the gRPC server at `host:port` or `unix:path`. It connects at its first call.
+    /// A channel to the gRPC server at `host:port`, `https://host` or `unix:path`. It connects at its first call.
     pub fn grpc(address: &str) -> Result<Channel, Failure> {
         let address = Address::parse(address, Path::new("")).map_err(Failure::NoAnswer)?;
         Ok(Channel::new(Arc::new(GrpcLink::new(address))))
     }
 
     pub fn new(link: Arc<dyn Link>) -> Channel {
-        Channel { link, metadata: Arc::default(), timeout: None, tape: None }
+        Channel { link, metadata: Arc::default(), timeout: None, tape: None, envelope: None }
     }
 
     /// Sets the deadline of each call, and of each stream as a whole.
@@ -69,7 +70,25 @@ impl Channel {
             metadata: self.metadata.clone(),
             timeout,
             tape: Some(Mutex::default()),
+            envelope: None,
         }
+    }
+
+    pub(crate) fn with_envelope(self) -> Channel {
+        Channel { envelope: Some(Envelope::default()), ..self }
+    }
+
+    pub(crate) fn envelope(&self) -> Option<&Envelope> {
+        self.envelope.as_ref()
+    }
+
+    pub(crate) fn link(&self) -> Arc<dyn Link> {
+        self.link.clone()
+    }
+
+    /// The deadline of a call.
+    pub(crate) fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(DEFAULT_TIMEOUT)
     }
 
     pub(crate) fn with_link(&self, link: Arc<dyn Link>) -> Channel {
@@ -104,12 +123,17 @@ impl Channel {
     }
 
     pub(crate) async fn call_bytes(&self, path: &str, request: Bytes) -> Result<Bytes, Failure> {
-        let timeout = self.timeout.unwrap_or(DEFAULT_TIMEOUT);
+        let timeout = self.timeout();
         let position = self.tape(|tape| {
             tape.calls.push((request.clone(), None));
             tape.calls.len() - 1
         });
-        let call = Call { path, metadata: &self.metadata, timeout: Some(timeout) };
+        let call = Call {
+            path,
+            metadata: &self.metadata,
+            timeout: Some(timeout),
+            envelope: self.envelope(),
+        };
         let answer = before(timeout, self.link.call(call, request)).await;
         self.tape(|tape| {
             position.and_then(|at| tape.calls.get_mut(at)).map(|call| call.1 = Some(answer.clone()))
@@ -123,10 +147,16 @@ impl Channel {
         sort: Sort,
         first: Option<Bytes>,
     ) -> Result<RawStream, Failure> {
-        let (call, start) =
-            (Call { path, metadata: &self.metadata, timeout: self.timeout }, Instant::now());
-        let (sender, receiver) =
-            before(self.timeout.unwrap_or(DEFAULT_TIMEOUT), self.link.open(call)).await?;
+        let (call, start) = (
+            Call {
+                path,
+                metadata: &self.metadata,
+                timeout: self.timeout,
+                envelope: self.envelope(),
+            },
+            Instant::now(),
+        );
+        let (sender, receiver) = before(self.timeout(), self.link.open(call)).await?;
         let mut stream =
             RawStream::new(sender, receiver, sort, self.timeout.map(|timeout| (start, timeout)));
         if let Some(first) = first {

@@ -88,9 +88,8 @@ impl RawStream {
         })
     }
 
-    pub async fn next(&mut self) -> Arrival {
-        let arrival = self.arrivals.recv().await;
-        self.taken(arrival)
+    pub fn poll_next(&mut self, context: &mut std::task::Context) -> std::task::Poll<Arrival> {
+        self.arrivals.poll_recv(context).map(|arrival| self.taken(arrival))
     }
 
     /// What has arrived already.
@@ -163,7 +162,7 @@ impl<Q: Message, R: Message + Default> Stream<Q, R> {
     pub async fn next(&mut self) -> Result<Option<R>, Failure> {
         let end = match self.end.take() {
             Some(end) => end,
-            None => match self.raw.next().await.item {
+            None => match poll_fn(|context| self.raw.poll_next(context)).await.item {
                 Ok(Some(message)) => return decode(message).map(Some),
                 end => end.map(drop),
             },

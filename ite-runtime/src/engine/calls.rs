@@ -15,13 +15,13 @@ use ite_core::{Event, Failure, ToolError, Value, wire};
 
 use super::findings::Why;
 use super::machine::{Flow, Machine, Stop};
-use crate::block::{BlockResult, Step};
+use crate::block::{Block, BlockResult, Step};
 use crate::channel::{Channel, undecodable};
-use crate::link::MAX_MESSAGE;
+use crate::link::over_limit;
 
 /// A step with its arguments evaluated. Every attempt sends the same.
 pub(super) struct Prepared<'a> {
-    step: &'a plan::Step,
+    pub step: &'a plan::Step,
     pub tool: ToolId,
     pub channel: Channel,
     request: Option<Bytes>,
@@ -37,19 +37,39 @@ enum Outcome<'a> {
     Failure(Failure),
 }
 
+/// The integrator's code may panic, and cleanup still has to run.
+pub(super) fn caught<'s>(
+    code: Block,
+    step: &'s Step<'s>,
+) -> impl Future<Output = Result<BlockResult, String>> {
+    let mut running = code(step);
+    poll_fn(move |context| {
+        match catch_unwind(AssertUnwindSafe(|| running.as_mut().poll(context))) {
+            Ok(progress) => progress.map(Ok),
+            Err(panic) => {
+                let text = panic
+                    .downcast_ref::<String>()
+                    .map(String::as_str)
+                    .or(panic.downcast_ref::<&str>().copied());
+                Poll::Ready(Err(format!(
+                    "the code of `{}` panicked: {}",
+                    step.name(),
+                    text.unwrap_or("no message")
+                )))
+            }
+        }
+    })
+}
+
 impl<'a> Machine<'a> {
     pub fn encode(&self, id: MessageId, payload: &Payload) -> Flow<Bytes> {
         let bytes = match payload {
             Payload::Encoded(bytes) => bytes.clone(),
             Payload::Computed(expr) => wire::encode(self.interface, id, &self.scope().eval(expr)?)?,
         };
-        if bytes.len() > MAX_MESSAGE {
-            return Err(format!(
-                "a message of {} bytes is over the limit of {} MiB",
-                bytes.len(),
-                MAX_MESSAGE >> 20
-            )
-            .into());
+        let most = self.context.job.settings.limits.message_size;
+        if bytes.len() > most {
+            return Err(over_limit(&bytes.len(), most).into());
         }
         Ok(bytes)
     }
@@ -57,24 +77,16 @@ impl<'a> Machine<'a> {
     pub fn prepare(&mut self, step: &'a plan::Step) -> Flow<Prepared<'a>> {
         let (block, method) =
             (&self.interface[step.block], &self.interface[self.interface[step.block].method]);
-        let Value::Tool(tool) = self.scope().eval(&step.target)? else {
-            return Err("this is no tool".to_owned().into());
-        };
+        let tool = self.tool(&step.target)?;
         let timeout = step.timeout.as_ref().map(|timeout| self.duration(timeout)).transpose()?;
         let mut channel = self
             .tools
             .channel(tool)
             .recording(timeout.or(method.timeout.map(Duration::from_nanos)));
-        if let Some(Value::Map(entries)) =
-            step.metadata.as_ref().map(|metadata| self.scope().eval(metadata)).transpose()?
-        {
-            for (key, value) in entries.iter() {
-                channel = channel.with_metadata(
-                    &self.scope().text(key)?,
-                    value.as_bytes().unwrap_or_default(),
-                )?;
-            }
+        if step.keep.is_some() && !self.envelopes.is_empty() {
+            channel = channel.with_envelope();
         }
+        let channel = self.add_metadata(channel, tool, &step.metadata)?;
         let request = step
             .request
             .as_ref()
@@ -99,6 +111,11 @@ impl<'a> Machine<'a> {
         }
     }
 
+    pub fn code(&self, call: &Prepared) -> Flow<Block> {
+        Ok(self.context.blocks[call.step.block.index()]
+            .ok_or_else(|| "the block has no code".to_owned())?)
+    }
+
     /// Runs a block's code. Gives nothing if `cutoff` comes first.
     pub async fn run_block(
         &mut self,
@@ -106,26 +123,7 @@ impl<'a> Machine<'a> {
         step: &Step<'_>,
         cutoff: Option<Instant>,
     ) -> Flow<Option<BlockResult>> {
-        let code = self.context.blocks[call.step.block.index()]
-            .ok_or_else(|| "the block has no code".to_owned())?;
-        let mut running = code(step);
-        // The integrator's code may panic, and cleanup still has to run.
-        let caught = poll_fn(|context| {
-            match catch_unwind(AssertUnwindSafe(|| running.as_mut().poll(context))) {
-                Ok(progress) => progress.map(Ok),
-                Err(panic) => {
-                    let text = panic
-                        .downcast_ref::<String>()
-                        .map(String::as_str)
-                        .or(panic.downcast_ref::<&str>().copied());
-                    Poll::Ready(Err(format!(
-                        "the code of `{}` panicked: {}",
-                        step.name(),
-                        text.unwrap_or("no message")
-                    )))
-                }
-            }
-        });
+        let caught = caught(self.code(call)?, step);
         let result = match cutoff {
             Some(cutoff) => {
                 self.guard(Box::pin(tokio::time::timeout_at(cutoff.into(), caught))).await?.ok()
@@ -137,23 +135,28 @@ impl<'a> Machine<'a> {
 
     pub async fn call(&mut self, step: &'a plan::Step) -> Flow {
         let call = self.prepare(step)?;
+        if let Some(batch) = &mut self.batch {
+            return batch.push(self.at, call).map(|()| true);
+        }
         let (outcome, remark) = match &step.repeat {
             Some(repeat) => Box::pin(self.repeated(&call, repeat)).await?,
             None => (self.attempt(&call, None).await?.ok_or(Stop::Alarm(None))?, None),
         };
         let why = match outcome {
             Outcome::True(value) => {
-                step.keep
-                    .into_iter()
-                    .zip([value])
-                    .for_each(|(slot, value)| self.slots[slot.index()] = value);
+                if let Some(slot) = step.keep {
+                    let parts = call.channel.envelope().map(|envelope| {
+                        Value::list(vec![envelope.part(false), envelope.part(true)])
+                    });
+                    self.restore(slot, (value, parts.unwrap_or_default()));
+                }
                 None
             }
             Outcome::False(why) => Some(why),
-            Outcome::Failure(failure) => return Err(Stop::Failure(failure)),
+            Outcome::Failure(failure) => return Err(self.fails(call.tool, failure)),
         };
         if self.plan.node(self.at).otherwise.is_some() {
-            self.recorder.record(&Event::Branched { node: self.at, branch: why.is_none().into() });
+            self.record(&Event::Branched { node: self.at, branch: why.is_none().into() });
         }
         Ok(self.conclude(why, remark))
     }
@@ -217,7 +220,20 @@ impl<'a> Machine<'a> {
         let step = self.block_step(call);
         let result = self.run_block(call, &step, cutoff).await;
         let reply = self.record_calls(call);
-        let Some(result) = result? else { return Ok(None) };
+        // A tool that holds a call past the test's time limit hangs.
+        let hung = |stop: &Stop| {
+            if let Stop::Alarm(Some(_)) = stop {
+                self.fails(call.tool, Failure::Timeout(0));
+            }
+        };
+        let Some(result) = result.inspect_err(|stop| {
+            if self.context.interrupt.count() == 0 {
+                hung(stop)
+            }
+        })?
+        else {
+            return Ok(None);
+        };
         let (block, reply_type) =
             (&self.interface[call.step.block], self.interface[step.block.method].reply);
         let (pattern, negated) = (call.step.pattern.as_ref(), call.step.negated);
@@ -273,23 +289,23 @@ impl<'a> Machine<'a> {
     }
 
     /// Records what crossed the link, and gives the last reply.
-    fn record_calls(&mut self, call: &Prepared) -> Bytes {
+    pub fn record_calls(&self, call: &Prepared) -> Bytes {
         let (interface, block) = (self.interface, call.step.block);
         let (method, mut last) = (&interface[interface[block].method], Bytes::new());
         for (request, answer) in
             call.channel.tape(|tape| std::mem::take(&mut tape.calls)).unwrap_or_default()
         {
-            let request = self.secrets.mask_message(interface, method.request, request);
+            let request = self.secrets().mask_message(interface, method.request, request);
             let answer = match answer
                 .unwrap_or_else(|| Err(Failure::NoAnswer("the call was abandoned".to_owned())))
             {
                 Ok(reply) => {
                     last = reply.clone();
-                    Ok(self.secrets.mask_message(interface, method.reply, reply))
+                    Ok(self.secrets().mask_message(interface, method.reply, reply))
                 }
-                Err(failure) => Err(self.secrets.mask_failure(failure)),
+                Err(failure) => Err(self.secrets().mask_failure(failure)),
             };
-            self.recorder.record(&Event::Called {
+            self.record(&Event::Called {
                 node: self.at,
                 tool: call.tool,
                 block,

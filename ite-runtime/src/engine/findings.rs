@@ -49,8 +49,8 @@ impl<'a> Why<'a> {
 
 impl<'a> Machine<'a> {
     /// Records a finding, which can only make the verdict worse.
-    pub fn find(&mut self, mut finding: Finding) {
-        self.verdict = self.verdict.max(finding.verdict);
+    pub fn find(&self, mut finding: Finding) {
+        self.test.verdict.set(self.test.verdict.get().max(finding.verdict));
         let difference = finding
             .difference
             .iter_mut()
@@ -58,8 +58,8 @@ impl<'a> Machine<'a> {
         difference
             .chain(&mut finding.notes)
             .chain([&mut finding.message])
-            .for_each(|text| self.secrets.mask_text(text));
-        self.recorder.record(&Event::Finding(Box::new(finding)));
+            .for_each(|text| self.secrets().mask_text(text));
+        self.record(&Event::Finding(Box::new(finding)));
     }
 
     /// Ends a check, which is true if there is no reason why not.
@@ -67,17 +67,6 @@ impl<'a> Machine<'a> {
         let holds = why.is_none();
         self.pending = why.map(|why| Pending::False(self.at, why, remark));
         holds
-    }
-
-    /// Records what is pending, with one more note.
-    pub fn report(&mut self, note: Option<String>) {
-        let mut finding = match self.pending.take() {
-            Some(Pending::Finding(finding)) => finding,
-            Some(Pending::False(node, why, remark)) => self.false_finding(node, &why, remark),
-            None => return,
-        };
-        finding.notes.extend(note);
-        self.find(finding);
     }
 
     /// Records a pending error, which must not get lost, and drops a false check that was handled.
@@ -131,7 +120,7 @@ impl<'a> Machine<'a> {
     }
 
     pub fn show(&self, value: &Value) -> String {
-        self.secrets.mask_value(self.interface, value, false).display(self.interface).to_string()
+        self.secrets().mask_value(self.interface, value, false).display(self.interface).to_string()
     }
 
     pub fn describe(&self, pattern: &Pattern) -> String {
@@ -147,11 +136,10 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub fn failure_finding(&mut self, node: NodeId, failure: &Failure) -> Finding {
+    pub fn failure_finding(&self, node: NodeId, failure: &Failure) -> Finding {
         let (subject, op) = (self.subject(node), &self.plan.node(node).op);
-        let failure = self.secrets.mask_failure(failure.clone());
+        let failure = self.secrets().mask_failure(failure.clone());
         let Failure::Tool(_) = failure else {
-            self.lost_contact = true;
             return Finding {
                 node: Some(node),
                 ..super::error(format!("{subject} got {failure}"))

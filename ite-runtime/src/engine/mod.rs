@@ -1,63 +1,68 @@
-//! The engine: prepares a job, and runs its tests one at a time.
+//! The engine: prepares a job, and has its workers run the tests.
 
+mod alarm;
+mod branches;
 mod calls;
+mod expect;
 mod findings;
 mod host;
 mod machine;
+mod metadata;
 mod pacing;
+mod pool;
+mod sequence;
 mod streams;
 mod watchdog;
+mod worker;
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
 
 use ite_core::config::Job;
 use ite_core::eval::{Evaluated, Fault, Scope};
 use ite_core::event::Finding;
 use ite_core::expr::{Expr, Input};
-use ite_core::{Diagnostic, Diagnostics, Event, Plan, Verdict};
+use ite_core::{Diagnostic, Diagnostics, Event, Plan, Value, Verdict};
 
 use crate::block::{self, Bindings, Block};
 use crate::interrupt::Interrupt;
 use crate::report::Recorder;
 use crate::secrets::Secrets;
-use crate::tools::Tools;
+use crate::tools::Site;
 pub use host::System;
 pub(crate) use host::environment;
-use machine::Machine;
-use watchdog::Watchdog;
-
-/// How long a tool that gave no answer has to turn out to have exited.
-const EXIT_GRACE: Duration = Duration::from_millis(50);
+pub(crate) use pool::record_unrun;
+use worker::Worker;
 
 /// Runs the tests of a job. Dropping it stops the tools that it started.
 pub struct Runner {
-    // Dropped before the runtime, which their connections belong to.
-    tools: Tools,
-    context: Context,
-    secrets: Secrets,
-    /// Only an adapter holds code that may never return.
-    watchdog: Option<Watchdog>,
-    runtime: tokio::runtime::Runtime,
+    /// With `--jobs`, the others are there only while the tests run.
+    worker: Worker,
+    context: Arc<Context>,
+    /// What the survey has to tell, until there is a recorder.
+    surveyed: Vec<Event>,
 }
 
-/// What all tests of a run read.
+/// What all workers of a run share.
 struct Context {
     job: Arc<Job>,
+    bindings: Option<Bindings>,
     /// The code of each block that a test calls.
     blocks: Vec<Option<Block>>,
+    /// Those that depend on `setup` are unset.
     constants: Vec<Evaluated>,
     system: System,
     interrupt: Interrupt,
+    secrets: Mutex<Secrets>,
+    site: Site,
 }
 
 impl Context {
-    fn scope<'a>(&'a self, slots: &'a [ite_core::Value]) -> Scope<'a> {
+    fn scope<'a>(&'a self, constants: &'a [Evaluated], slots: &'a [Value]) -> Scope<'a> {
         Scope {
-            interface: &self.job.suite.interface,
             slots,
-            constants: &self.constants,
+            constants,
             host: Some(&self.system),
+            ..Scope::empty(&self.job.suite.interface)
         }
     }
 }
@@ -75,16 +80,28 @@ impl Runner {
         let mut system = System::new(job.settings.root.clone());
         system.converters =
             bindings.map(|bindings| bindings.converters.clone()).unwrap_or_default();
-        let blocks = vec![None; suite.interface.blocks.len()];
-        let mut context =
-            Context { job: job.clone(), blocks, constants: Vec::new(), system, interrupt };
-        let mut diagnostics = Diagnostics::default();
-        let mut needed = vec![false; suite.constants.len()];
-        for plan in &suite.plans {
+        let used: Vec<_> =
+            suite.all_plans().flat_map(|plan| plan.needs.tools.iter().copied()).collect();
+        interrupt.set_stepping(job.settings.options.step);
+        let mut context = Context {
+            job: job.clone(),
+            bindings: bindings.cloned(),
+            blocks: vec![None; suite.interface.blocks.len()],
+            constants: Vec::new(),
+            system,
+            interrupt,
+            secrets: Mutex::default(),
+            site: Site::new(&job, &used)?,
+        };
+
+        let (mut diagnostics, mut needed) =
+            (Diagnostics::default(), vec![false; suite.constants.len()]);
+        for plan in suite.all_plans() {
             plan.needs.constants.iter().for_each(|id| needed[id.index()] = true);
-            diagnostics.extend(context.bind(plan, bindings));
+            diagnostics.extend(context.bind(plan));
+            let in_metadata = metadata::variables_sent(suite, plan);
             for (input, span) in &plan.needs.inputs {
-                match (context.scope(&[]).eval(input), input) {
+                match (context.scope(&[], &[]).eval(input), input) {
                     (Ok(value), Expr::Input(Input::Secret(_))) => {
                         secrets.add(value.as_bytes().unwrap_or_default())
                     }
@@ -92,59 +109,47 @@ impl Runner {
                     (Err(fault), _) => diagnostics.push(suite.error(*span, fault.to_string())),
                 }
             }
+            in_metadata
+                .into_iter()
+                .flat_map(environment)
+                .for_each(|value| secrets.add(value.as_bytes()));
         }
         for (constant, needed) in suite.constants.iter().zip(needed) {
-            let value = if needed { context.scope(&[]).eval(constant) } else { Err(Fault::Unset) };
+            let value = if needed {
+                context.scope(&context.constants, &[]).eval(constant)
+            } else {
+                Err(Fault::Unset)
+            };
             context.constants.push(value);
         }
-        let used: Vec<_> =
-            suite.plans.iter().flat_map(|plan| plan.needs.tools.iter().copied()).collect();
-        let tools = Tools::new(&job, &used, bindings, &mut secrets).map_err(|errors| {
+
+        let context = Arc::new(Context { secrets: Mutex::new(secrets), ..context });
+        let worker = Worker::new(&context).map_err(|errors| {
             errors.into_iter().chain(diagnostics.clone()).collect::<Diagnostics>()
         })?;
-        let watchdog =
-            bindings.map(|_| Watchdog::start(job.settings.limits, context.interrupt.clone()));
-        diagnostics.or(Runner { tools, context, secrets, watchdog, runtime: runtime()? })
+        diagnostics.or(Runner { worker, context, surveyed: Vec::new() })
+    }
+
+    /// Asks the tools what they are. It is an error if one's interface conflicts with the job's.
+    pub fn survey(&mut self) -> Result<(), Diagnostics> {
+        self.worker.survey(&mut self.surveyed)
     }
 
     pub fn run_all(&mut self, recorder: &mut dyn Recorder) {
-        for test in 0..self.context.job.suite.plans.len() {
-            self.run_test(test, recorder);
-        }
+        self.surveyed.drain(..).for_each(|event| recorder.record(&event));
+        pool::run(&self.context, &mut self.worker, recorder);
         recorder.record(&Event::RunFinished);
     }
 
-    /// Runs the test with this index in the job.
+    /// Runs the test with this index in the job, after `setup` if that is due.
     pub fn run_test(&mut self, test: usize, recorder: &mut dyn Recorder) -> Verdict {
-        let Runner { tools, context, secrets, watchdog, runtime } = self;
-        let plan = &context.job.suite.plans[test];
-        let verdict = runtime.block_on(async {
-            // Lets the connections notice what became of them since the last test.
-            tokio::task::yield_now().await;
-            let acquired = tokio::select! {
-                biased;
-                () = context.interrupt.reached(1) => None,
-                acquired = tools.acquire(&plan.needs.tools, |text| recorder.record(&Event::Notice(text))) => Some(acquired),
-            };
-            let _watched = watchdog.as_ref().map(Watchdog::watch);
-            let mut machine = Machine::start(context, tools, secrets, recorder, test);
-            match acquired {
-                None => machine.find(error("the run was interrupted before this test")),
-                Some(Ok(())) => machine.run(Default::default()).await,
-                Some(Err(finding)) => {
-                    machine.find(finding);
-                    machine.run(plan.nodes[0].sinks.comm_failure).await;
-                }
-            }
-            let start = std::time::Instant::now();
-            while machine.lost_contact && tools.any_started() && !tools.any_exited() && start.elapsed() < EXIT_GRACE {
-                tokio::time::sleep(Duration::from_millis(1)).await;
-            }
-            tools.reap().into_iter().for_each(|finding| machine.find(finding));
-            machine.finish(test)
-        });
-        tools.release();
-        verdict
+        self.surveyed.drain(..).for_each(|event| recorder.record(&event));
+        self.worker.run_test(test, recorder)
+    }
+
+    /// Runs `teardown`, if `setup` has run.
+    pub fn tear_down(&mut self, recorder: &mut dyn Recorder) -> Verdict {
+        self.worker.tear_down(recorder)
     }
 }
 
@@ -161,11 +166,11 @@ fn error(message: impl Into<String>) -> Finding {
 
 impl Context {
     /// Finds the code of a test's blocks.
-    fn bind(&mut self, plan: &Plan, bindings: Option<&Bindings>) -> Vec<Diagnostic> {
+    fn bind(&mut self, plan: &Plan) -> Vec<Diagnostic> {
         let (suite, mut errors) = (&self.job.suite, Vec::new());
         for (id, span) in plan.blocks() {
             let (block, bound) = (&suite.interface[id], &mut self.blocks[id.index()]);
-            let found = match bindings {
+            let found = match &self.bindings {
                 _ if bound.is_some() => continue,
                 Some(bindings) => bindings.find(&suite.interface, block),
                 None if suite.interface[block.protocol].own => Err((

@@ -1,50 +1,61 @@
-//! Steps on streams.
+//! Opening, feeding and ending streams. The branches of a test share them.
 
-use std::time::{Duration, Instant};
+use std::cell::RefMut;
+use std::future::poll_fn;
+use std::task::Poll;
+use std::time::Instant;
 
 use bytes::Bytes;
 use ite_core::expr::Expr;
 use ite_core::interface::MethodId;
-use ite_core::pattern::Pattern;
-use ite_core::plan::{self, Expect, Node, NodeId, Payload, Wanted};
-use ite_core::time::format_duration;
+use ite_core::plan::{self, Node, NodeId, Payload, ToolId};
 use ite_core::{Event, Failure, Value, wire};
 
-use super::findings::Why;
 use super::machine::{Flow, Machine, Stop};
 use crate::channel::{Arrival, DEFAULT_TIMEOUT, RawStream, flush, timed_out, undecodable};
+use crate::link::Envelope;
+
+/// Of the unexpected messages of one stream, only so many, and so many bytes, are recorded.
+const MAX_UNEXPECTED: (u64, usize) = (10_000, 16 << 20);
 
 pub(super) struct OpenStream {
+    tool: ToolId,
     method: MethodId,
     opened_at: NodeId,
     /// Gone once the stream has ended or was cancelled.
     raw: Option<Box<RawStream>>,
     /// What comes next, with the time that it arrived. An end stays here for good.
     head: Option<(Next, Instant)>,
+    pub envelope: Option<Envelope>,
     /// A step has seen how it ended.
     seen: bool,
     closed: bool,
     cancelled: bool,
+    /// The number and the bytes of its unexpected messages.
+    unexpected: (u64, usize),
+}
+
+impl OpenStream {
+    pub fn has_ended(&self) -> bool {
+        self.seen
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.raw.is_none()
+    }
 }
 
 #[derive(Clone)]
-enum Next {
+pub(super) enum Next {
     Message(Bytes, Value),
     End(Result<(), Failure>),
 }
 
-/// What an `expect` found, before `not` is applied.
-enum Found<'a> {
-    /// With the value to keep, and the pattern that it matches.
-    Yes(Value, Option<&'a Pattern>),
-    No(Why<'a>),
-}
-
-fn shown(period: Duration) -> String {
-    format_duration(period.as_nanos() as i128)
-}
-
 impl<'a> Machine<'a> {
+    pub fn stream(&self, index: usize) -> RefMut<'_, OpenStream> {
+        RefMut::map(self.test.streams.borrow_mut(), |streams| &mut streams[index])
+    }
+
     pub fn stream_index(&self, stream: &Expr) -> Flow<usize> {
         match self.scope().eval(stream)? {
             Value::Stream(index) => Ok(index as usize),
@@ -53,9 +64,9 @@ impl<'a> Machine<'a> {
     }
 
     /// The index of a stream that has not been cancelled.
-    fn live_stream(&self, stream: &Expr) -> Flow<usize> {
+    pub fn live_stream(&self, stream: &Expr) -> Flow<usize> {
         let index = self.stream_index(stream)?;
-        match self.streams[index].cancelled {
+        match self.stream(index).cancelled {
             true => {
                 Err("the stream has been cancelled, by `cancel` or at the end of the test's body"
                     .to_owned()
@@ -65,47 +76,53 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// Notes that a step has seen a stream's end.
+    pub fn see_end(&self, index: usize) -> ToolId {
+        let mut stream = self.stream(index);
+        stream.seen = true;
+        stream.tool
+    }
+
     pub async fn open(&mut self, step: &'a plan::Step) -> Flow<()> {
         let call = self.prepare(step)?;
         let running = self.block_step(&call);
-        self.run_block(&call, &running, None).await?.transpose().map_err(Stop::Failure)?;
+        self.run_block(&call, &running, None)
+            .await?
+            .transpose()
+            .map_err(|failure| self.fails(call.tool, failure))?;
         let raw =
             running.stream.take().ok_or_else(|| "the block's code kept no stream".to_owned())?;
-        let (index, method) = (self.streams.len(), self.interface[step.block].method);
-        let raw = Some(Box::new(raw));
-        self.streams.push(OpenStream {
-            method,
+        let index = self.test.streams.borrow().len();
+        self.test.streams.borrow_mut().push(OpenStream {
+            tool: call.tool,
+            method: self.interface[step.block].method,
             opened_at: self.at,
-            raw,
+            raw: Some(Box::new(raw)),
             head: None,
+            envelope: call.channel.envelope().cloned(),
             seen: false,
             closed: false,
             cancelled: false,
+            unexpected: (0, 0),
         });
         let (node, stream, time) = (self.at, index as u32, self.time());
-        self.recorder.record(&Event::Opened {
-            node,
-            tool: call.tool,
-            block: step.block,
-            stream,
-            time,
-        });
+        self.record(&Event::Opened { node, tool: call.tool, block: step.block, stream, time });
         for (message, _) in
             call.channel.tape(|tape| std::mem::take(&mut tape.calls)).unwrap_or_default()
         {
             self.record_sent(index, message);
         }
-        step.keep.into_iter().for_each(|slot| self.slots[slot.index()] = Value::Stream(stream));
+        step.keep.into_iter().for_each(|slot| self.set(slot, Value::Stream(stream)));
         Ok(())
     }
 
-    fn record_sent(&mut self, index: usize, message: Bytes) {
-        let message = self.secrets.mask_message(
+    fn record_sent(&self, index: usize, message: Bytes) {
+        let message = self.secrets().mask_message(
             self.interface,
-            self.interface[self.streams[index].method].request,
+            self.interface[self.stream(index).method].request,
             message,
         );
-        self.recorder.record(&Event::Sent {
+        self.record(&Event::Sent {
             node: self.at,
             stream: index as u32,
             message,
@@ -115,45 +132,48 @@ impl<'a> Machine<'a> {
 
     pub async fn send(&mut self, stream: &Expr, message: &Payload) -> Flow<()> {
         let index = self.live_stream(stream)?;
-        if self.streams[index].closed {
+        if self.stream(index).closed {
             return Err("the stream has been closed".to_owned().into());
         }
-        let message = self.encode(self.interface[self.streams[index].method].request, message)?;
-        self.streams[index].raw.iter_mut().for_each(|raw| raw.send(message.clone()));
+        let request = self.interface[self.stream(index).method].request;
+        let message = self.encode(request, message)?;
+        self.stream(index).raw.iter_mut().for_each(|raw| raw.send(message.clone()));
         self.record_sent(index, message);
         self.guard(tokio::task::yield_now()).await
     }
 
     pub async fn close(&mut self, stream: &Expr) -> Flow<()> {
         let index = self.stream_index(stream)?;
-        let stream = &mut self.streams[index];
-        if !stream.cancelled && !std::mem::replace(&mut stream.closed, true) {
-            stream.raw.iter_mut().for_each(|raw| raw.close());
-            self.recorder.record(&Event::Closed {
-                node: self.at,
-                stream: index as u32,
-                time: self.time(),
-            });
+        {
+            let mut stream = self.stream(index);
+            if !stream.cancelled && !std::mem::replace(&mut stream.closed, true) {
+                stream.raw.iter_mut().for_each(|raw| raw.close());
+                self.record(&Event::Closed {
+                    node: self.at,
+                    stream: index as u32,
+                    time: self.time(),
+                });
+            }
         }
         self.guard(tokio::task::yield_now()).await
     }
 
     /// Drops a stream, but first takes in what has arrived, because that may be an error.
     pub async fn cancel(&mut self, index: usize) {
-        if self.streams[index].raw.is_some() {
+        if !self.stream(index).is_gone() {
             flush().await;
         }
         loop {
             self.take(index, true);
-            let Some(arrival) = self.streams[index].raw.as_mut().and_then(|raw| raw.waiting())
+            let Some(arrival) = self.stream(index).raw.as_mut().and_then(|raw| raw.waiting())
             else {
                 break;
             };
             self.admit(index, arrival);
         }
-        self.streams[index].cancelled = true;
-        if self.streams[index].raw.take().is_some() {
-            self.recorder.record(&Event::Cancelled {
+        self.stream(index).cancelled = true;
+        if self.stream(index).raw.take().is_some() {
+            self.record(&Event::Cancelled {
                 node: self.at,
                 stream: index as u32,
                 time: self.time(),
@@ -163,170 +183,90 @@ impl<'a> Machine<'a> {
     }
 
     /// Makes an arrival the stream's head.
-    fn admit(&mut self, index: usize, Arrival { item, time }: Arrival) {
-        let reply = self.interface[self.streams[index].method].reply;
+    fn admit(&self, index: usize, Arrival { item, time }: Arrival) {
+        let mut stream = self.stream(index);
         let next = match item {
-            Ok(Some(bytes)) => wire::decode(self.interface, reply, &bytes).map_or_else(
-                |cause| Next::End(Err(undecodable(cause))),
-                |value| Next::Message(bytes, value),
-            ),
+            Ok(Some(bytes)) => {
+                wire::decode(self.interface, self.interface[stream.method].reply, &bytes)
+                    .map_or_else(
+                        |cause| Next::End(Err(undecodable(cause))),
+                        |value| Next::Message(bytes, value),
+                    )
+            }
             end => Next::End(end.map(drop)),
         };
         if let Next::End(status) = &next {
-            self.streams[index].raw = None;
-            let status = status.clone().map_err(|failure| self.secrets.mask_failure(failure));
-            self.recorder.record(&Event::Ended {
+            stream.raw = None;
+            let status = status.clone().map_err(|failure| self.secrets().mask_failure(failure));
+            self.record(&Event::Ended {
                 node: self.at,
                 stream: index as u32,
                 status,
                 time: self.micros(time),
             });
         }
-        self.streams[index].head = Some((next, time));
+        stream.head = Some((next, time));
     }
 
     /// What comes next in a stream, if it arrives by the deadline. A message stays until it is taken.
-    async fn peek(&mut self, index: usize, deadline: Instant) -> Flow<Option<Next>> {
-        if self.streams[index].head.is_none()
-            && let Some(mut raw) = self.streams[index].raw.take()
+    pub async fn peek(&mut self, index: usize, deadline: Instant) -> Flow<Option<Next>> {
+        let test = self.test.clone();
+        let arrival = poll_fn(|context| match &mut test.streams.borrow_mut()[index] {
+            OpenStream { head: None, raw: Some(raw), .. } => raw.poll_next(context).map(Some),
+            _ => Poll::Ready(None),
+        });
+        if let Ok(Some(arrival)) =
+            self.guard(tokio::time::timeout_at(deadline.into(), arrival)).await?
         {
-            let arrival = self.guard(tokio::time::timeout_at(deadline.into(), raw.next())).await;
-            self.streams[index].raw = Some(raw);
-            arrival?.into_iter().for_each(|arrival| self.admit(index, arrival));
+            self.admit(index, arrival);
         }
-        Ok(self.streams[index]
-            .head
-            .as_ref()
-            .filter(|(_, time)| *time <= deadline)
-            .map(|(next, _)| next.clone()))
+        let stream = self.stream(index);
+        if stream.cancelled && stream.head.is_none() {
+            return Err("another branch has cancelled the stream".to_owned().into());
+        }
+        Ok(stream.head.as_ref().filter(|(_, time)| *time <= deadline).map(|(next, _)| next.clone()))
     }
 
     /// Takes the stream's head, if that is a message.
-    fn take(&mut self, index: usize, unexpected: bool) {
-        let stream = &mut self.streams[index];
-        if let Some((Next::Message(message, _), time)) =
+    pub fn take(&self, index: usize, unexpected: bool) {
+        let mut stream = self.stream(index);
+        let Some((Next::Message(message, _), time)) =
             stream.head.take_if(|(next, _)| matches!(next, Next::Message(..)))
-        {
-            let message = self.secrets.mask_message(
-                self.interface,
-                self.interface[stream.method].reply,
-                message,
-            );
-            self.recorder.record(&Event::Received {
-                node: self.at,
-                stream: index as u32,
-                message,
-                unexpected,
-                time: self.micros(time),
-            });
+        else {
+            return;
+        };
+        let is_over =
+            |(count, bytes): (u64, usize)| count >= MAX_UNEXPECTED.0 || bytes >= MAX_UNEXPECTED.1;
+        if unexpected && is_over(stream.unexpected) {
+            return;
         }
-    }
-
-    pub async fn expect(&mut self, expect: &'a Expect) -> Flow {
-        let index = self.live_stream(&expect.stream)?;
-        let period =
-            expect.period.as_ref().map_or(Ok(DEFAULT_TIMEOUT), |period| self.duration(period))?;
-        let (found, remark) = match &expect.wanted {
-            Wanted::Some(pattern) => self.expect_match(index, pattern, period, true).await?,
-            Wanted::Next(pattern) => self.expect_match(index, pattern, period, false).await?,
-            Wanted::End => (self.expect_no_message(index, period, true).await?, None),
-            Wanted::Silence => (self.expect_no_message(index, period, false).await?, None),
-        };
-        let why = match (found, expect.negated) {
-            (Found::Yes(value, _), false) => {
-                expect
-                    .keep
-                    .into_iter()
-                    .zip([value])
-                    .for_each(|(slot, value)| self.slots[slot.index()] = value);
-                None
+        let (size, reply) = (message.len(), self.interface[stream.method].reply);
+        let message = self.secrets().mask_message(self.interface, reply, message);
+        self.record(&Event::Received {
+            node: self.at,
+            stream: index as u32,
+            message,
+            unexpected,
+            time: self.micros(time),
+        });
+        if unexpected {
+            stream.unexpected = (stream.unexpected.0 + 1, stream.unexpected.1 + size);
+            if is_over(stream.unexpected) {
+                let name = &self.interface[stream.method].name;
+                self.record(&Event::Notice(format!(
+                    "`{name}` has sent so many unexpected messages that no more are recorded"
+                )));
             }
-            (Found::Yes(value, Some(pattern)), true) => Some(Why::Match(pattern, value)),
-            (Found::Yes(value, None), true) => Some(Why::Other(
-                format!("not {}", self.scope().text(&value)?),
-                self.scope().text(&value)?.into_owned(),
-            )),
-            (Found::No(why), false) => Some(why),
-            (Found::No(_), true) => None,
-        };
-        self.recorder.record(&Event::Branched { node: self.at, branch: why.is_none().into() });
-        Ok(self.conclude(why, remark))
-    }
-
-    async fn expect_match(
-        &mut self,
-        index: usize,
-        pattern: &'a Pattern,
-        period: Duration,
-        pass_over: bool,
-    ) -> Flow<(Found<'a>, Option<String>)> {
-        let (deadline, mut passed, mut last) = (Instant::now() + period, 0u64, None);
-        let instead = loop {
-            match self.peek(index, deadline).await? {
-                Some(Next::Message(_, value)) => match pattern.check(&self.scope(), &value)? {
-                    None => {
-                        self.take(index, false);
-                        return Ok((Found::Yes(value, Some(pattern)), None));
-                    }
-                    Some(mismatch) if !pass_over => {
-                        return Ok((Found::No(Why::Mismatch(mismatch, value)), None));
-                    }
-                    Some(_) => {
-                        self.take(index, true);
-                        (passed, last) = (passed + 1, Some(value));
-                    }
-                },
-                Some(Next::End(Ok(()))) => break "the end of the stream".to_owned(),
-                Some(Next::End(Err(failure))) => {
-                    self.streams[index].seen = true;
-                    let error =
-                        self.asked_for(Some(pattern), &failure)?.ok_or(Stop::Failure(failure))?;
-                    return Ok((Found::Yes(error, Some(pattern)), None));
-                }
-                None => match self.asked_for(Some(pattern), &timed_out(period))? {
-                    Some(timeout) => return Ok((Found::Yes(timeout, Some(pattern)), None)),
-                    None => break format!("nothing that matches within {}", shown(period)),
-                },
-            }
-        };
-        let remark =
-            last.map(|last| format!("{passed} passed over, the last being {}", self.show(&last)));
-        Ok((Found::No(Why::Other(self.describe(pattern), instead)), remark))
-    }
-
-    /// Expects the stream's end, or else that it stays open and silent.
-    async fn expect_no_message(
-        &mut self,
-        index: usize,
-        period: Duration,
-        end: bool,
-    ) -> Flow<Found<'a>> {
-        let (ended, silence) =
-            ("the end of the stream".to_owned(), format!("silence for {}", shown(period)));
-        let expected = if end { ended.clone() } else { silence.clone() };
-        let actual = match self.peek(index, Instant::now() + period).await? {
-            Some(Next::Message(_, value)) => self.show(&value),
-            Some(Next::End(status)) => {
-                self.streams[index].seen = true;
-                status.map(|()| ended).map_err(Stop::Failure)?
-            }
-            None => silence,
-        };
-        Ok(if actual == expected {
-            Found::Yes(actual.into(), None)
-        } else {
-            Found::No(Why::Other(expected, actual))
-        })
+        }
     }
 
     /// Ends every stream, and reports the errors that no step saw.
     pub async fn settle(&mut self, node: &Node) -> Flow<()> {
-        let (deadline, mut sink) = (Instant::now() + DEFAULT_TIMEOUT, None);
-        for index in 0..self.streams.len() {
-            while self.streams[index].closed
-                && self.streams[index].raw.is_some()
-                && self.context.interrupt.count() == 0
-            {
+        let (deadline, mut sink, count) =
+            (Instant::now() + DEFAULT_TIMEOUT, None, self.test.streams.borrow().len());
+        for index in 0..count {
+            let is_awaited = |stream: &OpenStream| stream.closed && !stream.is_gone();
+            while is_awaited(&self.stream(index)) && self.context.interrupt.count() == 0 {
                 match self.peek(index, deadline).await? {
                     Some(_) => self.take(index, true),
                     None => self.admit(
@@ -336,11 +276,11 @@ impl<'a> Machine<'a> {
                 }
             }
             self.cancel(index).await;
-            let stream = &mut self.streams[index];
-            if let Some((Next::End(Err(failure)), _)) =
-                stream.head.clone().filter(|_| !std::mem::replace(&mut stream.seen, true))
-            {
-                let opened_at = stream.opened_at;
+            let (head, seen, opened_at) = {
+                let stream = self.stream(index);
+                (stream.head.clone(), stream.seen, stream.opened_at)
+            };
+            if let (Some((Next::End(Err(failure)), _)), false) = (head, seen) {
                 let mut finding = self.failure_finding(opened_at, &failure);
                 finding.notes.push("no step saw this stream end".to_owned());
                 self.find(finding);
@@ -350,6 +290,7 @@ impl<'a> Machine<'a> {
                     node.sinks.comm_failure
                 };
                 sink = sink.filter(|sink| *sink == node.sinks.comm_failure).or(Some(own));
+                self.fails(self.see_end(index), failure);
             }
         }
         sink.map_or(Ok(()), |sink| Err(Stop::Sink(sink)))

@@ -12,6 +12,8 @@ use tokio::net::{TcpStream, UnixStream};
 pub enum Address {
     /// A host and a port.
     Tcp(Authority),
+    /// The same, with TLS.
+    Https(Authority),
     Unix(PathBuf),
 }
 
@@ -20,35 +22,38 @@ pub(crate) trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
 
 impl Address {
-    /// Reads `host:port`, `http://host:port` or `unix:path`. A path is relative to `base`.
+    /// Reads `host:port`, `http://host:port`, `https://host` or `unix:path`. A path is relative to `base`.
     pub fn parse(text: &str, base: &Path) -> Result<Address, String> {
         if let Some(path) = text.strip_prefix("unix:") {
             return Ok(Address::Unix(base.join(path.strip_prefix("//").unwrap_or(path))));
         }
-        if let Some(scheme) = ["https:", "corbaloc:", "corbaname:", "IOR:"]
-            .iter()
-            .find(|scheme| text.starts_with(**scheme))
+        if let Some(scheme) =
+            ["corbaloc:", "corbaname:", "IOR:"].iter().find(|scheme| text.starts_with(**scheme))
         {
             return Err(format!("this version of ite cannot reach `{scheme}` addresses"));
         }
-        let authority = text
-            .trim()
-            .trim_start_matches("http://")
-            .trim_end_matches('/')
-            .parse::<Authority>()
-            .ok();
+        let secure = text.trim().strip_prefix("https://");
+        let rest =
+            secure.unwrap_or(text.trim().trim_start_matches("http://")).trim_end_matches('/');
+        let authority = match rest.parse::<Authority>() {
+            Ok(own) if secure.is_some() && own.host() == rest => format!("{rest}:443").parse().ok(),
+            other => other.ok(),
+        };
         let whole = |a: &Authority| {
             a.port_u16().is_some() && !a.host().is_empty() && !a.as_str().contains('@')
         };
         authority
             .filter(whole)
-            .map(Address::Tcp)
-            .ok_or_else(|| "an address is `host:port` or `unix:path`".to_owned())
+            .map(if secure.is_some() { Address::Https } else { Address::Tcp })
+            .ok_or_else(|| {
+                "an address is `host:port`, `[::1]:port`, `https://host:port` or `unix:path`"
+                    .to_owned()
+            })
     }
 
     pub(crate) async fn connect(&self) -> io::Result<Box<dyn Socket>> {
         Ok(match self {
-            Address::Tcp(authority) => {
+            Address::Tcp(authority) | Address::Https(authority) => {
                 let socket = TcpStream::connect(authority.as_str()).await?;
                 // Connecting to a free local port now and then reaches the connecting socket itself.
                 if socket.local_addr()? == socket.peer_addr()? {
@@ -63,7 +68,9 @@ impl Address {
 
     /// The same for the different spellings of one address.
     pub(crate) fn identity(&self) -> String {
-        let Address::Tcp(authority) = self else { return self.to_string() };
+        let (Address::Tcp(authority) | Address::Https(authority)) = self else {
+            return self.to_string();
+        };
         let host = authority.host().trim_matches(['[', ']']).to_ascii_lowercase();
         let local = host == "localhost"
             || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified());
@@ -75,6 +82,7 @@ impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Address::Tcp(authority) => authority.fmt(f),
+            Address::Https(authority) => write!(f, "https://{authority}"),
             Address::Unix(path) => write!(f, "unix:{}", path.display()),
         }
     }

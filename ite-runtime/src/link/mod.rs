@@ -2,7 +2,9 @@
 
 mod address;
 mod eager;
+mod envelope;
 mod grpc;
+mod tls;
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -15,10 +17,16 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use ite_core::{Failure, config};
 
 pub use address::Address;
-pub use grpc::GrpcLink;
+pub use envelope::Envelope;
+pub use grpc::{GrpcLink, GrpcOptions};
+pub use tls::{Tls, TlsFiles};
 
-/// The largest message, in either direction.
-pub const MAX_MESSAGE: usize = 64 << 20;
+pub(crate) fn over_limit(length: &dyn std::fmt::Display, most: usize) -> String {
+    format!(
+        "a message of {length} bytes is over the limit of {} (`limits.message_size` in ite.toml)",
+        config::format_size(most)
+    )
+}
 
 pub type LinkFuture<'a, T> = Pin<Box<dyn Future<Output = Result<T, Failure>> + Send + 'a>>;
 
@@ -37,6 +45,8 @@ pub struct Call<'a> {
     pub metadata: &'a HeaderMap,
     /// For the tool to know. The caller enforces it.
     pub timeout: Option<Duration>,
+    /// Takes the reply's metadata, if that is wanted.
+    pub envelope: Option<&'a Envelope>,
 }
 
 /// Sending never fails: if the stream has ended, its receiver tells why.

@@ -10,6 +10,7 @@ use ite_core::{Interface, Value, wire};
 use tokio_stream::StreamExt;
 
 use super::plain::{Wire, field};
+use super::reflection::Description;
 use super::{Answer, Handler, Pending, Service, Status, Streaming};
 
 /// An interface that a macro has put into the program.
@@ -128,6 +129,10 @@ impl Service {
         T: Send + Sync + 'static,
         F: Answer<Replies> + 'static,
     {
+        if !matches!(self.about.descriptions.last(), Some(Description::Interface(known)) if Arc::ptr_eq(known, interface))
+        {
+            self.about.descriptions.push(Description::Interface(interface.clone()));
+        }
         let (declared, interface, tool) =
             (&interface.methods[method], interface.clone(), tool.clone());
         let (request_type, client_streams) = (declared.request, declared.client_streams);

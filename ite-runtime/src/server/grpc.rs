@@ -1,57 +1,26 @@
 //! A service over gRPC, on tonic.
 
 use std::convert::Infallible;
-use std::io;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use bytes::{Buf, BufMut, Bytes};
 use tonic::body::Body;
-use tonic::codec::{Codec, DecodeBuf, Decoder, EncodeBuf, Encoder};
+use tonic::codec::{Codec, CompressionEncoding, DecodeBuf, Decoder, EncodeBuf, Encoder};
 use tonic::codegen::BoxFuture;
 use tonic::server::{Grpc, StreamingService, UnaryService};
-use tonic::transport::server::TcpIncoming;
 use tonic::{Request, Response, Status};
 
 use super::{Handler, METADATA, Pending, Service, Streaming};
-use crate::link::MAX_MESSAGE;
-
-impl Service {
-    /// Serves at `host:port` until the process ends. A bare port means loopback.
-    pub fn run(self, address: &str) -> io::Result<()> {
-        self.run_and_tell(address, drop)
-    }
-
-    /// Like `run`, and calls `listening` with the address once it is bound.
-    pub fn run_and_tell(
-        self,
-        address: &str,
-        listening: impl FnOnce(std::net::SocketAddr),
-    ) -> io::Result<()> {
-        let address = if address.parse::<u16>().is_ok() {
-            format!("127.0.0.1:{address}")
-        } else {
-            address.to_owned()
-        };
-        tokio::runtime::Runtime::new()?.block_on(async {
-            let listener = tokio::net::TcpListener::bind(address).await?;
-            listening(listener.local_addr()?);
-            self.serve(listener).await
-        })
-    }
-
-    /// Serves on a listener, in the caller's tokio runtime.
-    pub async fn serve(self, listener: tokio::net::TcpListener) -> io::Result<()> {
-        let connections = TcpIncoming::from(listener).with_nodelay(Some(true));
-        tonic::transport::Server::builder()
-            .serve_with_incoming(Router(Arc::new(self)), connections)
-            .await
-            .map_err(io::Error::other)
-    }
-}
 
 #[derive(Clone)]
-struct Router(Arc<Service>);
+pub(super) struct Router(Arc<Service>);
+
+impl Router {
+    pub fn new(service: Service) -> Router {
+        Router(Arc::new(service.with_access().with_reflection()))
+    }
+}
 
 impl tonic::codegen::Service<http::Request<Body>> for Router {
     type Response = http::Response<Body>;
@@ -64,8 +33,11 @@ impl tonic::codegen::Service<http::Request<Body>> for Router {
 
     fn call(&mut self, request: http::Request<Body>) -> Self::Future {
         let handler = self.0.handler(request.uri().path());
+        let most = self.0.about.message_size.unwrap_or(ite_core::config::DEFAULT_MESSAGE_SIZE);
         Box::pin(async move {
-            let mut grpc = Grpc::new(Raw).max_decoding_message_size(MAX_MESSAGE);
+            let mut grpc = Grpc::new(Raw)
+                .max_decoding_message_size(most)
+                .accept_compressed(CompressionEncoding::Gzip);
             Ok(match handler {
                 Ok(Handler::Unary(handler)) => grpc.unary(Method(handler), request).await,
                 Ok(Handler::Stream(handler)) => {

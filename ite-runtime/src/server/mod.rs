@@ -3,10 +3,15 @@
 //! Generated code turns an implementation of a protocol's `Tool` into a [`Service`]. That serves
 //! over gRPC, and it is also a link, so the same tool can run inside the test's own process.
 
+mod about;
+mod access;
 mod dynamic;
+mod files;
 mod grpc;
+mod listen;
 mod local;
 mod plain;
+mod reflection;
 
 use std::collections::HashMap;
 use std::pin::Pin;
@@ -51,10 +56,33 @@ pub fn metadata() -> MetadataMap {
     METADATA.try_with(Clone::clone).unwrap_or_default()
 }
 
+fn header(key: &str) -> Option<String> {
+    METADATA.try_with(|all| Some(all.get(key)?.to_str().ok()?.to_owned())).ok()?
+}
+
+/// The name that the step gave, with `as`, to the call that is being answered.
+pub fn command() -> Option<String> {
+    header(ite_core::config::COMMAND_KEY)
+}
+
+/// The system interface that the step named with `via`.
+pub fn system_interface() -> Option<String> {
+    header(ite_core::config::SYSTEM_INTERFACE_KEY)
+}
+
+fn protocol_of(path: &str) -> &str {
+    path.split('/').nth(1).unwrap_or(path)
+}
+
+fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
 /// The methods of one or more protocols, with the code that answers them.
 #[derive(Clone, Default)]
 pub struct Service {
     handlers: HashMap<String, Handler>,
+    about: about::About,
 }
 
 fn decode<Q: Message + Default>(bytes: Bytes) -> Result<Q, Status> {
@@ -86,12 +114,20 @@ impl Service {
                 .iter()
                 .map(|(path, handler)| (moved(path), handler.clone()))
                 .collect(),
+            about: self.about.clone(),
         }
+    }
+
+    fn protocols(&self) -> Vec<String> {
+        let names: std::collections::BTreeSet<&str> =
+            self.handlers.keys().map(|path| protocol_of(path)).collect();
+        names.into_iter().map(str::to_owned).collect()
     }
 
     /// Adds the protocols of `other`.
     pub fn and(mut self, other: Service) -> Service {
         self.handlers.extend(other.handlers);
+        self.about = self.about.and(other.about);
         self
     }
 

@@ -1,41 +1,27 @@
-//! The tools of a run: where they are, starting and stopping them, and taking turns on them.
+//! The tools of a worker: where they are, starting and stopping them, and taking turns on them.
 
 mod lock;
 mod process;
 mod settings;
+mod site;
+mod text;
+mod tool;
 
-use std::cell::RefCell;
 use std::sync::Arc;
 
-use ite_core::config::{Job, ToolSettings};
-use ite_core::event::Finding;
+use ite_core::config::Job;
+use ite_core::event::{Finding, ToolReport};
 use ite_core::plan::ToolId;
 use ite_core::{Diagnostics, Verdict};
 
 use crate::block::Bindings;
 use crate::channel::Channel;
-use crate::link::{Address, Broken, GrpcLink, Link, Routed};
+use crate::link::Address;
+use crate::registry::Claim;
 use crate::secrets::Secrets;
 use lock::AddressLock;
-use process::{Launch, Process};
-
-struct Tool {
-    name: String,
-    /// Where `ite.toml` describes it.
-    place: String,
-    channel: Channel,
-    /// Its protocols that run in this process.
-    provided: Vec<(String, Arc<dyn Link>)>,
-    address: Option<Address>,
-    launch: Option<Launch>,
-    /// The tools whose addresses its settings use.
-    needs: Vec<usize>,
-    /// An index into the locks.
-    lock: Option<usize>,
-    process: RefCell<Option<Process>>,
-    /// Why it did not start. It is not tried again.
-    broken: Option<Finding>,
-}
+pub use site::Site;
+use tool::Tool;
 
 pub struct Tools {
     tools: Vec<Tool>,
@@ -47,50 +33,96 @@ pub struct Tools {
     lasting: Vec<usize>,
     /// The started tools that no test can call: services that the others rely on.
     background: Vec<ToolId>,
+    claim: Option<Arc<Claim>>,
+}
+
+fn error(message: String) -> Finding {
+    Finding { verdict: Verdict::Error, message, ..Finding::default() }
 }
 
 impl Tools {
-    /// `used` are the tools that will be called.
     pub fn new(
         job: &Job,
-        used: &[ToolId],
+        site: &Site,
         bindings: Option<&Bindings>,
         secrets: &mut Secrets,
     ) -> Result<Tools, Diagnostics> {
-        let (mut tools, order) = settings::resolve(job, used, bindings, secrets)?;
-        let fixed = |tool: &Tool| {
-            tool.address
-                .as_ref()
-                .filter(|_| tool.launch.as_ref().is_none_or(|launch| launch.fixed_address))
-                .map(Address::identity)
+        let (mut tools, order) = settings::resolve(job, site, bindings, secrets)?;
+        let identity = |tool: &Tool| match (&tool.launch, &tool.registered) {
+            (Some(launch), _) => {
+                tool.address.as_ref().filter(|_| launch.fixed_address).map(Address::identity)
+            }
+            _ if tool.shared || !tool.needs.is_empty() => None,
+            // The registry keeps other runs away, and this keeps the workers of one apart.
+            (None, Some(name)) => Some(format!("the registered tool {name}")),
+            (None, None) => tool.address.as_ref().map(Address::identity),
         };
-        let mut identities: Vec<String> = tools
-            .iter()
-            .filter(|tool| tool.needs.is_empty() || tool.launch.is_some())
-            .filter_map(fixed)
-            .collect();
+        let mut identities: Vec<String> = tools.iter().filter_map(identity).collect();
         identities.sort();
         identities.dedup();
-        for tool in &mut tools {
-            tool.lock = fixed(tool).and_then(|identity| identities.binary_search(&identity).ok());
+        for tool in tools.iter_mut().filter(|tool| !tool.shared || tool.launch.is_some()) {
+            let own = identity(tool).or(tool.address.as_ref().map(Address::identity));
+            tool.lock = own.and_then(|identity| identities.binary_search(&identity).ok());
         }
         let background = (0..tools.len())
             .filter(|&at| tools[at].launch.is_some() && job.settings.tools[at].background);
         let background = background.map(ToolId::new).collect();
+        let locks = identities.into_iter().map(AddressLock::new).collect();
         let mut all = Tools {
             tools,
             order,
-            locks: identities.into_iter().map(AddressLock::new).collect(),
+            locks,
             lasting: Vec::new(),
             background,
+            claim: site.claim.clone(),
         };
-        let used = all.with_needs(used);
-        all.lasting = all.locks_of(used.into_iter().filter(|&at| all.tools[at].launch.is_some()));
+        all.lasting = all.locks_of(
+            all.with_needs(&site.used).into_iter().filter(|&at| all.tools[at].launch.is_some()),
+        );
         Ok(all)
     }
 
     pub fn channel(&self, tool: ToolId) -> &Channel {
         &self.tools[tool.index()].channel
+    }
+
+    /// A channel for questions that need no turn on the tool.
+    pub fn onlooker(&self, tool: ToolId) -> Channel {
+        self.channel(tool).with_link(self.tools[tool.index()].bare.clone())
+    }
+
+    pub fn speaks_grpc(&self, tool: ToolId) -> bool {
+        self.tools[tool.index()].address.is_some()
+    }
+
+    pub fn uses_name(&self, registered: &str) -> bool {
+        self.tools.iter().any(|tool| tool.registered.as_deref() == Some(registered))
+    }
+
+    pub fn describe(&self, tool: ToolId) -> ToolReport {
+        let tool = &self.tools[tool.index()];
+        ToolReport {
+            name: tool.name.clone(),
+            address: tool.address.as_ref().map(Address::to_string).unwrap_or_default(),
+            ..ToolReport::default()
+        }
+    }
+
+    /// Why a second worker could not have tools of its own, nor take turns on these.
+    pub fn only_instance(&self, used: &[ToolId]) -> Option<String> {
+        self.with_needs(used).into_iter().map(|at| &self.tools[at]).find_map(|tool| {
+            match &tool.launch {
+                Some(launch) if launch.fixed_address => Some(format!(
+                    "`{}` is started at a fixed address; give it `{{port}}`",
+                    tool.name
+                )),
+                None if tool.in_process.is_some() && !tool.shared => Some(format!(
+                    "`{}` runs in the adapter's process, and is not `shared`",
+                    tool.name
+                )),
+                _ => None,
+            }
+        })
     }
 
     /// The tools that have to run for these, in the order to start them in.
@@ -110,27 +142,52 @@ impl Tools {
         locks
     }
 
-    /// Gets the tools of a test for it alone, and starts those that do not run.
-    pub async fn acquire(
+    async fn take(
+        &mut self,
+        locks: Vec<usize>,
+        notice: &mut impl FnMut(String),
+    ) -> Result<(), Finding> {
+        for lock in self.lasting.clone().into_iter().chain(locks) {
+            self.locks[lock].acquire(notice).await.map_err(error)?;
+        }
+        Ok(())
+    }
+
+    /// Starts or looks up those of the tools that need it.
+    pub async fn reach(
         &mut self,
         tools: &[ToolId],
-        mut notice: impl FnMut(String),
+        notice: &mut impl FnMut(String),
     ) -> Result<(), Finding> {
-        let wanted = self.with_needs(tools);
-        for lock in self.lasting.clone().into_iter().chain(self.locks_of(wanted.iter().copied())) {
-            self.locks[lock].acquire(&mut notice).await.map_err(|message| Finding {
-                verdict: Verdict::Error,
-                message,
-                ..Finding::default()
-            })?;
-        }
+        self.take(Vec::new(), notice).await?;
         for finding in self.reap() {
             notice(format!("{} between two tests", finding.message));
         }
-        for at in wanted {
-            self.tools[at].start().await?;
+        // The others are still there for cleanup if one fails.
+        let mut result = Ok(());
+        for at in self.with_needs(tools) {
+            let is_supplied = self.tools[at].needs.iter().all(|&need| {
+                self.tools[need].launch.is_none() || self.tools[need].process.borrow().is_some()
+            });
+            if is_supplied {
+                result = result.and(self.tools[at].reach().await);
+            }
         }
-        Ok(())
+        result
+    }
+
+    /// Gets the tools of a test for it alone.
+    pub async fn acquire(
+        &mut self,
+        tools: &[ToolId],
+        notice: &mut impl FnMut(String),
+    ) -> Result<(), Finding> {
+        if let Some(claim) = self.claim.clone() {
+            self.take(Vec::new(), notice).await?;
+            Box::pin(claim.hold(notice)).await.map_err(error)?;
+        }
+        self.take(self.locks_of(self.with_needs(tools).into_iter()), notice).await?;
+        self.reach(tools, notice).await
     }
 
     pub fn release(&mut self) {
@@ -141,6 +198,31 @@ impl Tools {
         }
     }
 
+    /// Has the next test begin anew with a tool that gave no answer.
+    pub fn forget(&mut self, tool: ToolId) {
+        self.tools[tool.index()].forget();
+    }
+
+    /// Changes whenever one of these tools is started again, or is about to be.
+    pub fn generation(&self, tools: &[ToolId]) -> u32 {
+        let started = self
+            .with_needs(tools)
+            .into_iter()
+            .map(|at| &self.tools[at])
+            .filter(|tool| tool.launch.is_some());
+        started
+            .map(|tool| {
+                tool.starts
+                    + u32::from(
+                        tool.process
+                            .borrow_mut()
+                            .as_mut()
+                            .is_none_or(|process| process.exit().is_some()),
+                    )
+            })
+            .sum()
+    }
+
     pub fn any_started(&self) -> bool {
         self.tools.iter().any(|tool| tool.process.borrow().is_some())
     }
@@ -148,6 +230,13 @@ impl Tools {
     pub fn any_exited(&self) -> bool {
         self.tools.iter().any(|tool| {
             tool.process.borrow_mut().as_mut().is_some_and(|process| process.exit().is_some())
+        })
+    }
+
+    /// What the started tools have written since they were last asked.
+    pub fn new_output(&self) -> impl Iterator<Item = (ToolId, String)> {
+        (0..).zip(&self.tools).filter_map(|(at, tool)| {
+            Some((ToolId(at), tool.process.borrow_mut().as_mut()?.new_output()?))
         })
     }
 
@@ -165,66 +254,5 @@ impl Tools {
 impl Drop for Tools {
     fn drop(&mut self) {
         self.order.iter().rev().for_each(|&at| drop(self.tools[at].process.take()));
-    }
-}
-
-impl Tool {
-    fn new(settings: &ToolSettings, channel: Channel) -> Tool {
-        let (name, place) = (settings.name.text.clone(), &settings.name.place);
-        let place = format!("{}:{}", place.file, place.line);
-        Tool {
-            name,
-            place,
-            channel,
-            provided: Vec::new(),
-            address: None,
-            launch: None,
-            needs: Vec::new(),
-            lock: None,
-            process: RefCell::new(None),
-            broken: None,
-        }
-    }
-
-    fn reach_through(&mut self, mut link: Arc<dyn Link>) {
-        if !self.provided.is_empty() {
-            link = Arc::new(Routed { protocols: self.provided.clone(), tool: link });
-        }
-        self.channel = self.channel.with_link(link);
-    }
-
-    fn finding(&self, what: String, output: Option<String>) -> Finding {
-        let output = output.map(|output| format!("its last output was:\n{output}"));
-        let notes =
-            [format!("the tool is declared at {}", self.place)].into_iter().chain(output).collect();
-        Finding {
-            verdict: Verdict::Error,
-            message: format!("the tool `{}` {what}", self.name),
-            notes,
-            ..Finding::default()
-        }
-    }
-
-    async fn start(&mut self) -> Result<(), Finding> {
-        if let Some(finding) = &self.broken {
-            return Err(finding.clone());
-        }
-        let Some(launch) = self.launch.as_ref().filter(|_| self.process.borrow().is_none()) else {
-            return Ok(());
-        };
-        // Until it is ready, whatever listens at its address is not this tool.
-        self.channel = self
-            .channel
-            .with_link(Arc::new(Broken(format!("the tool `{}` did not start", self.name))));
-        match Process::start(launch, self.address.as_ref()).await {
-            Ok(process) => *self.process.get_mut() = Some(process),
-            Err((cause, output)) => {
-                return Err(self.broken.insert(self.finding(cause, output)).clone());
-            }
-        }
-        if let Some(address) = &self.address {
-            self.reach_through(Arc::new(GrpcLink::new(address.clone())));
-        }
-        Ok(())
     }
 }

@@ -16,6 +16,9 @@ use crate::link::Address;
 /// How long a tool may take to end after SIGTERM.
 const STOP_TIMEOUT: Duration = Duration::from_secs(3);
 
+/// The most bytes of a tool's output that are recorded with one test.
+const MAX_OUTPUT: u64 = 64 << 10;
+
 /// Leads the tool's process group. Its input ends when we do, even by SIGKILL, and then it kills the group.
 const WATCHDOG: &str = "trap '' TERM; read _; kill -s KILL 0";
 
@@ -28,13 +31,15 @@ pub struct Launch {
     /// Every run would start it at the same address.
     pub fixed_address: bool,
     /// `{tmp}`, which is removed with this.
-    pub _folder: Option<tempfile::TempDir>,
+    pub folder: Option<tempfile::TempDir>,
 }
 
 pub struct Process {
     tool: Child,
     watchdog: Child,
     output: File,
+    /// How much of it has been handed out.
+    taken: u64,
 }
 
 impl Process {
@@ -90,7 +95,7 @@ impl Process {
         tool.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
         let mut watchdog = watchdog.spawn()?;
         match tool.process_group(watchdog.id() as i32).spawn() {
-            Ok(tool) => Ok(Process { tool, watchdog, output }),
+            Ok(tool) => Ok(Process { tool, watchdog, output, taken: 0 }),
             Err(error) => watchdog.wait().and(Err(error)),
         }
     }
@@ -106,14 +111,40 @@ impl Process {
 
     /// The last lines that the tool wrote.
     pub fn output(&self) -> Option<String> {
-        let length = self.output.metadata().ok()?.len();
-        let mut tail = vec![0; length.min(8192) as usize];
+        let text = String::from_utf8_lossy(&self.tail(0, 8192)?.1).into_owned();
+        let lines: Vec<&str> = text.trim_end().lines().collect();
+        (!lines.is_empty()).then(|| lines[lines.len().saturating_sub(20)..].join("\n"))
+    }
+
+    /// The whole lines that the tool has written since this was last called, or the last of them.
+    pub fn new_output(&mut self) -> Option<String> {
+        let (start, mut bytes) = self.tail(self.taken, MAX_OUTPUT)?;
+        if self.exit().is_none() {
+            bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n')? + 1);
+        }
+        let gap = if start > self.taken {
+            format!("… {} bytes are left out\n", start - self.taken)
+        } else {
+            String::new()
+        };
+        self.taken = start + bytes.len() as u64;
+        Some(gap + &String::from_utf8_lossy(&bytes))
+    }
+
+    /// At most so many bytes from the end of the output after `from`, and where they start.
+    fn tail(&self, from: u64, most: u64) -> Option<(u64, Vec<u8>)> {
+        let length = self
+            .output
+            .metadata()
+            .ok()
+            .map(|metadata| metadata.len())
+            .filter(|length| *length > from)?;
+        let mut tail = vec![0; (length - from).min(most) as usize];
         let start = length - tail.len() as u64;
         self.output.read_exact_at(&mut tail, start).ok()?;
-        let text = String::from_utf8_lossy(&tail);
         // A first line that is cut could hold part of a secret, which would not be recognised.
-        let lines: Vec<&str> = text.trim_end().lines().skip(usize::from(start > 0)).collect();
-        (!lines.is_empty()).then(|| lines[lines.len().saturating_sub(20)..].join("\n"))
+        let cut = if start > from { tail.iter().position(|byte| *byte == b'\n')? + 1 } else { 0 };
+        Some((start + cut as u64, tail.split_off(cut)))
     }
 }
 

@@ -1,24 +1,26 @@
-//! Fills in the variables and placeholders of the tools' settings.
+//! From the tools' settings to the tools of one worker.
 
 use std::net::TcpListener;
 use std::sync::Arc;
 
-use ite_core::config::{Job, Setting, ToolSettings};
+use ite_core::config::{ENCODING_KEY, Job, Setting, ToolSettings};
 use ite_core::plan::ToolId;
 use ite_core::{Diagnostic, Diagnostics};
 use tempfile::TempDir;
 
-use super::Tool;
 use super::process::Launch;
+use super::site::{self, Site};
+use super::text::{self, Filling};
+use super::tool::Tool;
+use crate::access::TOKEN_VARIABLE;
 use crate::block::Bindings;
-use crate::channel::Channel;
-use crate::link::{Address, Broken, GrpcLink, Link};
+use crate::link::{Address, GrpcOptions, Link, Tls};
 use crate::secrets::Secrets;
 
 /// The tools, and an order in which each comes after those whose addresses it uses.
 pub fn resolve(
     job: &Job,
-    used: &[ToolId],
+    site: &Site,
     bindings: Option<&Bindings>,
     secrets: &mut Secrets,
 ) -> Result<(Vec<Tool>, Vec<usize>), Diagnostics> {
@@ -42,6 +44,7 @@ pub fn resolve(
             settings: &all[at],
             tools: &tools,
             secrets,
+            secret: false,
             listener: None,
             folder: None,
         };
@@ -53,13 +56,18 @@ pub fn resolve(
             .flat_map(|tool| &tool.protocols)
             .map(|id| &job.suite.interface[*id]);
         let (own, others): (Vec<_>, Vec<_>) = protocols.partition(|protocol| protocol.own);
-        let is_called = used.contains(&ToolId::new(at)) && (own.is_empty() || !others.is_empty());
+        let is_called =
+            site.used.contains(&ToolId::new(at)) && (own.is_empty() || !others.is_empty());
         let provided = own
             .iter()
             .filter_map(|own| Some((own.name.clone(), bindings?.provided.get(&own.name)?.clone())));
-        let tool = filler.tool(is_called, bindings, provided.collect())?;
+        let in_process = bindings.and_then(|bindings| bindings.links.get(&all[at].name.text));
+        let mut tool = filler.tool(is_called, in_process)?;
         listeners.push(filler.listener);
-        tools[at] = Some(Tool { needs: needs[at].clone(), ..tool });
+        (tool.needs, tool.provided) = (needs[at].clone(), provided.collect());
+        tool.claim = site.claim.clone().filter(|_| tool.registered.is_some());
+        tool.relink();
+        tools[at] = Some(tool);
         order.push(at);
     }
     Ok((tools.into_iter().flatten().collect(), order))
@@ -81,42 +89,39 @@ struct Filler<'a> {
     settings: &'a ToolSettings,
     tools: &'a [Option<Tool>],
     secrets: &'a mut Secrets,
+    /// Whatever comes from the environment is a secret.
+    secret: bool,
     listener: Option<TcpListener>,
     folder: Option<TempDir>,
 }
 
-/// The text up to the `}` that closes a `{` before it, and the text after that.
-fn split_at_close(text: &str) -> Option<(&str, &str)> {
-    let mut open = 1;
-    let end = text.find(|c| {
-        open += i32::from(c == '{') - i32::from(c == '}');
-        open == 0
-    })?;
-    Some((&text[..end], &text[end + 1..]))
+/// A port for a tool that starts later. No other tool of this process gets it.
+fn free_port() -> std::io::Result<TcpListener> {
+    static GIVEN: std::sync::Mutex<Vec<u16>> = std::sync::Mutex::new(Vec::new());
+    let mut given = crate::lock(&GIVEN);
+    let forgotten = given.len().saturating_sub(1000);
+    given.drain(..forgotten);
+    loop {
+        let listener = TcpListener::bind("127.0.0.1:0")?;
+        let port = listener.local_addr()?.port();
+        if !given.contains(&port) {
+            given.push(port);
+            return Ok(listener);
+        }
+    }
 }
 
 impl Filler<'_> {
     fn tool(
         &mut self,
         is_called: bool,
-        bindings: Option<&Bindings>,
-        provided: Vec<(String, Arc<dyn Link>)>,
+        in_process: Option<&Arc<dyn Link>>,
     ) -> Result<Tool, Diagnostic> {
         let (settings, root) = (self.settings, &self.job.settings.root);
-        let command = settings
-            .command
-            .iter()
-            .map(|part| self.fill(part, false))
-            .collect::<Result<Vec<_>, _>>()?;
-        let env = settings
-            .env
-            .iter()
-            .map(|(key, value)| Ok((key.clone(), self.fill(value, false)?)))
-            .collect::<Result<_, Diagnostic>>()?;
-        let cwd = root.join(
-            settings.cwd.as_ref().map(|cwd| self.fill(cwd, false)).transpose()?.unwrap_or_default(),
-        );
-        let address = match (&settings.address, self.listener.is_some()) {
+        let mut tool = Tool::new(settings);
+        let token = self.token()?;
+        tool.launch = self.launch(token.as_deref())?;
+        tool.address = match (&settings.address, self.listener.is_some()) {
             (Some(setting), _) => Some(
                 Address::parse(&self.fill(setting, false)?, root)
                     .map_err(|cause| setting.error(cause))?,
@@ -126,27 +131,80 @@ impl Filler<'_> {
             }
             (None, false) => None,
         };
-        let own = bindings
-            .filter(|_| command.is_empty())
-            .and_then(|bindings| bindings.links.get(&settings.name.text));
-        let link: Arc<dyn Link> = match (&address, own) {
-            (Some(address), _) if command.is_empty() => Arc::new(GrpcLink::new(address.clone())),
-            (None, Some(link)) => link.clone(),
-            (None, None) if is_called => {
-                return Err(settings.name.error(match command.is_empty() {
-                    true => "the tool needs an `address` or a `command`, or an adapter that runs it in process",
-                    false => "the tool needs an `address`, or `{port}` in its command",
-                }));
-            }
-            _ => Arc::new(Broken(format!("the tool `{}` did not start", settings.name.text))),
+        tool.registered = settings.registered.as_ref().map(text::plain).transpose()?;
+        let is_remote = tool.address.is_some() || tool.registered.is_some();
+        tool.in_process = in_process.filter(|_| !is_remote && tool.launch.is_none()).cloned();
+        if is_called && !is_remote && tool.in_process.is_none() {
+            return Err(settings.name.error(match tool.launch {
+                None => "the tool needs an `address` or a `command`, or an adapter that runs it in process",
+                Some(_) => "the tool needs an `address`, or `{port}` in its command",
+            }));
+        }
+        let tls = site::tls(settings.tls.as_ref(), tool.address.as_ref(), root)?
+            .as_ref()
+            .map(Tls::new)
+            .transpose();
+        tool.options = GrpcOptions {
+            tls: tls.map_err(|cause| settings.name.error(cause))?,
+            token: token
+                .map(TryInto::try_into)
+                .transpose()
+                .map_err(|_| settings.name.error("a token may hold only printable ASCII"))?,
+            message_size: self.job.settings.limits.message_size,
         };
-        let mut channel = Channel::new(link.clone());
         for (key, value) in &settings.metadata {
-            channel = channel
+            tool.channel = tool
+                .channel
                 .with_metadata(key, self.fill(value, true)?)
                 .map_err(|cause| value.error(cause))?;
         }
-        let launch = command.split_first().map(|(program, arguments)| Launch {
+        if settings.gzip {
+            tool.channel = tool
+                .channel
+                .with_metadata(ENCODING_KEY, "gzip")
+                .map_err(|cause| settings.name.error(cause))?;
+        }
+        tool.launch.iter_mut().for_each(|launch| launch.folder = self.folder.take());
+        Ok(tool)
+    }
+
+    /// A started tool gets a new one, unless the project names it.
+    fn token(&mut self) -> Result<Option<String>, Diagnostic> {
+        let settings = self.settings;
+        let named = settings.token.as_ref().or(settings
+            .env
+            .iter()
+            .find(|(key, _)| key == TOKEN_VARIABLE)
+            .map(|(_, value)| value));
+        match named {
+            Some(setting) => self
+                .fill(setting, true)
+                .inspect(|token| self.secrets.add(token.as_bytes()))
+                .map(Some),
+            None if settings.command.is_empty() => Ok(None),
+            None => {
+                let token = uuid::Uuid::new_v4().simple().to_string();
+                self.secrets.add_passing(&token);
+                Ok(Some(token))
+            }
+        }
+    }
+
+    fn launch(&mut self, token: Option<&str>) -> Result<Option<Launch>, Diagnostic> {
+        let (settings, root) = (self.settings, &self.job.settings.root);
+        let command = settings
+            .command
+            .iter()
+            .map(|part| self.fill(part, false))
+            .collect::<Result<Vec<_>, _>>()?;
+        let Some((program, arguments)) = command.split_first() else { return Ok(None) };
+        let mut env: Vec<_> = settings
+            .env
+            .iter()
+            .map(|(key, value)| Ok((key.clone(), self.fill(value, false)?)))
+            .collect::<Result<_, Diagnostic>>()?;
+        env.extend(token.map(|token| (TOKEN_VARIABLE.to_owned(), token.to_owned())));
+        Ok(Some(Launch {
             program: match &self.job.settings.ite {
                 Some(own) if program == "ite" => own.clone(),
                 _ if program.contains('/') => root.join(program),
@@ -154,87 +212,44 @@ impl Filler<'_> {
             },
             arguments: arguments.to_vec(),
             env,
-            cwd,
+            cwd: root.join(
+                settings
+                    .cwd
+                    .as_ref()
+                    .map(|cwd| self.fill(cwd, false))
+                    .transpose()?
+                    .unwrap_or_default(),
+            ),
             timeout: settings.start_timeout,
             fixed_address: settings
                 .address
                 .as_ref()
                 .is_some_and(|a| !a.text.contains("{port}") && !a.text.contains("{tmp}")),
-            _folder: self.folder.take(),
-        });
-        let mut tool = Tool { address, launch, provided, ..Tool::new(settings, channel) };
-        tool.reach_through(link);
-        Ok(tool)
+            folder: None,
+        }))
     }
 
-    /// With `secret`, whatever comes from the environment is one.
     fn fill(&mut self, setting: &Setting, secret: bool) -> Result<String, Diagnostic> {
-        self.fill_text(&setting.text, setting, secret, 0)
+        self.secret = secret;
+        text::fill(&setting.text, setting, self, 0)
     }
 
-    fn fill_text(
-        &mut self,
-        mut text: &str,
-        setting: &Setting,
-        secret: bool,
-        depth: u32,
-    ) -> Result<String, Diagnostic> {
-        let mut filled = String::new();
-        while let Some(at) = text.find(['$', '{']) {
-            filled.push_str(&text[..at]);
-            text = &text[at..];
-            let (value, rest) = if let Some(rest) = text.strip_prefix("$${") {
-                ("${".to_owned(), rest)
-            } else if let Some(inner) = text.strip_prefix("${").filter(|_| depth < 16) {
-                let (inner, rest) =
-                    split_at_close(inner).ok_or_else(|| setting.error("a `${` is never closed"))?;
-                (self.variable(inner, setting, secret, depth)?, rest)
-            } else if let Some((name, rest)) =
-                text.strip_prefix('{').and_then(|inner| inner.split_once('}'))
-                && let Some(value) = self.placeholder(name, setting)?
-            {
-                (value, rest)
-            } else {
-                (text[..1].to_owned(), &text[1..])
-            };
-            filled.push_str(&value);
-            text = rest;
-        }
-        Ok(filled + text)
+    fn port(&mut self, setting: &Setting) -> Result<u16, Diagnostic> {
+        let listener = self.listener.take().map_or_else(free_port, Ok);
+        let address = listener.and_then(|listener| self.listener.insert(listener).local_addr());
+        address.map(|address| address.port()).map_err(|error| {
+            setting.error(format!("cannot find a free port: {}", crate::cause(&error)))
+        })
     }
+}
 
-    /// `NAME` or `NAME:-default`
-    fn variable(
-        &mut self,
-        text: &str,
-        setting: &Setting,
-        secret: bool,
-        depth: u32,
-    ) -> Result<String, Diagnostic> {
-        let (name, default) =
-            text.split_once(":-").map_or((text, None), |(name, default)| (name, Some(default)));
-        if name.is_empty()
-            || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
-        {
-            return Err(setting
-                .error("a variable is written `${NAME}` or `${NAME:-default}`")
-                .label("write `$${` for a plain `${`"));
-        }
-        match (crate::engine::environment(name), default) {
-            (Ok(value), _) if !value.is_empty() || default.is_none() => {
-                if secret {
-                    self.secrets.add(value.as_bytes());
-                }
-                Ok(value)
-            }
-            (_, Some(default)) => self.fill_text(default, setting, secret, depth + 1),
-            (unset, None) => unset.map_err(|cause| {
-                setting.error(cause).label(format!("set it, or write `${{{name}:-default}}`"))
-            }),
+impl Filling for Filler<'_> {
+    fn took(&mut self, value: &str) {
+        if self.secret {
+            self.secrets.add(value.as_bytes());
         }
     }
 
-    /// Nothing for braces that are no placeholder, such as those of JSON.
     fn placeholder(&mut self, name: &str, setting: &Setting) -> Result<Option<String>, Diagnostic> {
         Ok(Some(match (name, name.strip_suffix(".address")) {
             ("port" | "tmp", _) if self.settings.command.is_empty() => {
@@ -264,13 +279,5 @@ impl Filler<'_> {
             }
             _ => return Ok(None),
         }))
-    }
-
-    fn port(&mut self, setting: &Setting) -> Result<u16, Diagnostic> {
-        let listener = self.listener.take().map_or_else(|| TcpListener::bind("127.0.0.1:0"), Ok);
-        let address = listener.and_then(|listener| self.listener.insert(listener).local_addr());
-        address.map(|address| address.port()).map_err(|error| {
-            setting.error(format!("cannot find a free port: {}", crate::cause(&error)))
-        })
     }
 }

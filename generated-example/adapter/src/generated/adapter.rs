@@ -6,6 +6,10 @@ pub mod coffee {
     include!("coffee.package.rs");
 }
 
+/// What a tool tells of its interface: a `FileDescriptorSet`, in base64.
+#[allow(dead_code)]
+const ITE_REFLECTION: &str = include_str!("reflection.base64");
+
 /// The run-time code of every block that needs no comparison from the integrator.
 #[allow(unused_mut, clippy::let_and_return)]
 pub fn generated_bindings() -> ::ite_runtime::Bindings {

@@ -350,6 +350,7 @@ pub mod machine {
     pub fn service<T: Tool>(tool: T) -> rt::server::Service {
         let tool = ::std::sync::Arc::new(tool);
         rt::server::Service::default()
+            .described_by(super::super::ITE_REFLECTION)
             .unary("/coffee.Machine/switchOn", &tool, |tool, input| async move {
                 <T as Tool>::switch_on(&tool, input).await
             })
@@ -531,6 +532,7 @@ pub mod remote_control {
     pub fn service<T: Tool>(tool: T) -> rt::server::Service {
         let tool = ::std::sync::Arc::new(tool);
         rt::server::Service::default()
+            .described_by(super::super::ITE_REFLECTION)
             .unary("/coffee.RemoteControl/select", &tool, |tool, input| async move {
                 <T as Tool>::select(&tool, input).await
             })

@@ -1,8 +1,9 @@
-//! gRPC, directly on the `h2` crate.
+//! gRPC, directly on the `h2` crate. No call is ever sent again.
 
 mod receiver;
 
 use std::future::poll_fn;
+use std::io::Read;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -12,40 +13,73 @@ use h2::client::SendRequest;
 use http::uri::{Authority, Scheme};
 use http::{HeaderName, HeaderValue, Method, Request, Uri, header};
 use ite_core::Failure;
+use ite_core::config::{DEFAULT_MESSAGE_SIZE, ENCODING_KEY};
 
 use super::eager::Eagerness;
-use super::{Address, Call, Link, LinkFuture, Receiver, Sender};
+use super::{Address, Call, Link, LinkFuture, Receiver, Sender, Tls};
+use crate::access::{OWN_PATHS, PING, RESTART, TOKEN_KEY};
 use crate::lock;
 use receiver::Response;
 
 /// How much later than ours the tool's deadline is, so that ours always passes first.
 const GRACE: Duration = Duration::from_secs(1);
 
+#[derive(Clone)]
+pub struct GrpcOptions {
+    pub tls: Option<Tls>,
+    /// Only the protocols of `ite.v1` get it.
+    pub token: Option<HeaderValue>,
+    /// The most bytes in a reply.
+    pub message_size: usize,
+}
+
+impl Default for GrpcOptions {
+    fn default() -> Self {
+        GrpcOptions { tls: None, token: None, message_size: DEFAULT_MESSAGE_SIZE }
+    }
+}
+
 /// One connection to a tool. It is made when it is needed, and again after it was lost.
 pub struct GrpcLink {
     address: Address,
+    options: GrpcOptions,
     connection: Mutex<Option<SendRequest<Bytes>>>,
+    /// Calls that start at once share one new connection.
+    connecting: tokio::sync::Mutex<()>,
     eagerness: Eagerness,
+}
+
+/// The sending side of a call.
+struct Requests {
+    stream: SendStream<Bytes>,
+    gzip: bool,
 }
 
 impl GrpcLink {
     pub fn new(address: Address) -> GrpcLink {
-        GrpcLink { address, connection: Mutex::new(None), eagerness: Eagerness::default() }
+        GrpcLink::with_options(address, GrpcOptions::default())
     }
 
-    async fn connection(&self) -> Result<SendRequest<Bytes>, Failure> {
-        let known = lock(&self.connection).clone();
-        if let Some(known) = known
-            && let Ok(ready) = known.ready().await
-        {
-            return Ok(ready);
+    pub fn with_options(address: Address, options: GrpcOptions) -> GrpcLink {
+        GrpcLink {
+            address,
+            options,
+            connection: Mutex::new(None),
+            connecting: Default::default(),
+            eagerness: Eagerness::default(),
         }
-        let connection = Box::pin(self.connect()).await?;
-        *lock(&self.connection) = Some(connection.clone());
-        Ok(connection)
+    }
+
+    async fn standing(&self) -> Option<SendRequest<Bytes>> {
+        let known = lock(&self.connection).clone();
+        known?.ready().await.ok()
     }
 
     async fn connect(&self) -> Result<SendRequest<Bytes>, Failure> {
+        let _turn = self.connecting.lock().await;
+        if let Some(connection) = self.standing().await {
+            return Ok(connection);
+        }
         let refused = |error| {
             Failure::NoAnswer(format!(
                 "cannot connect to {}: {}",
@@ -53,7 +87,21 @@ impl GrpcLink {
                 crate::cause(&error)
             ))
         };
-        let socket = self.address.connect().await.map_err(refused)?;
+        let mut socket = self.address.connect().await.map_err(refused)?;
+        let system = || {
+            matches!(self.address, Address::Https(_))
+                .then(|| Tls::new(&Default::default()))
+                .transpose()
+        };
+        if let Some(tls) = self
+            .options
+            .tls
+            .clone()
+            .map_or_else(system, |own| Ok(Some(own)))
+            .map_err(Failure::NoAnswer)?
+        {
+            socket = tls.secure(socket, self.authority().host()).await.map_err(refused)?;
+        }
         // The connection's window is so wide that a stream nobody reads holds up no other call.
         let mut builder = h2::client::Builder::new();
         builder
@@ -64,17 +112,23 @@ impl GrpcLink {
         let (requests, connection) =
             builder.max_header_list_size(1 << 20).handshake(socket).await.map_err(cut)?;
         tokio::spawn(connection);
-        requests.ready().await.map_err(cut)
+        let requests = requests.ready().await.map_err(cut)?;
+        *lock(&self.connection) = Some(requests.clone());
+        Ok(requests)
     }
 
-    async fn start(&self, call: Call<'_>) -> Result<(SendStream<Bytes>, Response), Failure> {
-        let authority = match &self.address {
-            Address::Tcp(authority) => authority.clone(),
+    fn authority(&self) -> Authority {
+        match &self.address {
+            Address::Tcp(authority) | Address::Https(authority) => authority.clone(),
             Address::Unix(_) => Authority::from_static("localhost"),
-        };
+        }
+    }
+
+    async fn start(&self, call: Call<'_>) -> Result<(Requests, Response), Failure> {
+        let is_secure = self.options.tls.is_some() || matches!(self.address, Address::Https(_));
         let uri = Uri::builder()
-            .scheme(Scheme::HTTP)
-            .authority(authority)
+            .scheme(if is_secure { Scheme::HTTPS } else { Scheme::HTTP })
+            .authority(self.authority())
             .path_and_query(call.path)
             .build();
         let mut request = Request::new(());
@@ -84,13 +138,55 @@ impl GrpcLink {
         let headers = request.headers_mut();
         headers.insert(header::TE, HeaderValue::from_static("trailers"));
         headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/grpc"));
+        headers.insert(
+            const { HeaderName::from_static("grpc-accept-encoding") },
+            HeaderValue::from_static("gzip"),
+        );
         if let Some(timeout) = call.timeout.and_then(timeout_header) {
             headers.insert(const { HeaderName::from_static("grpc-timeout") }, timeout);
         }
+        if let Some(token) =
+            self.options.token.as_ref().filter(|_| call.path.starts_with(OWN_PATHS))
+        {
+            headers.insert(TOKEN_KEY, token.clone());
+        }
         headers.extend(call.metadata.iter().map(|(key, value)| (key.clone(), value.clone())));
-        let (response, sender) =
-            self.connection().await?.send_request(request, false).map_err(cut)?;
-        Ok((sender, Response::new(response)))
+        let gzip = !call.metadata.is_empty()
+            && call.metadata.get(ENCODING_KEY).is_some_and(|value| value == "gzip");
+        let mut connection = match self.standing().await {
+            Some(connection) => connection,
+            None => Box::pin(self.connect()).await?,
+        };
+        let (response, stream) = connection.send_request(request, false).map_err(cut)?;
+        Ok((
+            Requests { stream, gzip },
+            Response::new(response, self.options.message_size, call.envelope.cloned()),
+        ))
+    }
+
+    async fn unary(&self, call: Call<'_>, request: &[u8]) -> Result<Bytes, Failure> {
+        let (mut requests, mut response) = self.start(call).await?;
+        requests.write(request, true);
+        let reply = async {
+            let first = poll_fn(|context| response.poll_message(context)).await?;
+            let first = first.ok_or_else(|| {
+                Failure::NoAnswer("the tool answered OK without a message".to_owned())
+            })?;
+            match poll_fn(|context| response.poll_message(context)).await? {
+                None => Ok(first),
+                Some(_) => Err(Failure::NoAnswer(
+                    "the tool answered one request with several messages".to_owned(),
+                )),
+            }
+        };
+        self.eagerness.wait(reply).await
+    }
+
+    /// The caller's deadline ends the wait.
+    async fn await_return(&self, call: Call<'_>) {
+        while self.unary(Call { path: PING, envelope: None, ..call }, &[]).await.is_err() {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
     }
 }
 
@@ -103,14 +199,6 @@ fn timeout_header(timeout: Duration) -> Option<HeaderValue> {
         format!("{}M", (millis / 60_000 + 1).min(99_999_999))
     };
     text.try_into().ok()
-}
-
-fn framed(message: &[u8]) -> Bytes {
-    let mut frame = BytesMut::with_capacity(message.len() + 5);
-    frame.put_u8(0);
-    frame.put_u32(message.len() as u32);
-    frame.put_slice(message);
-    frame.freeze()
 }
 
 fn cut(error: h2::Error) -> Failure {
@@ -127,21 +215,11 @@ fn cut(error: h2::Error) -> Failure {
 impl Link for GrpcLink {
     fn call<'a>(&'a self, call: Call<'a>, request: Bytes) -> LinkFuture<'a, Bytes> {
         Box::pin(async move {
-            let (mut sender, mut response) = self.start(call).await?;
-            let _ = sender.send_data(framed(&request), true);
-            let reply = async {
-                let first = poll_fn(|context| response.poll_message(context)).await?;
-                let first = first.ok_or_else(|| {
-                    Failure::NoAnswer("the tool answered OK without a message".to_owned())
-                })?;
-                match poll_fn(|context| response.poll_message(context)).await? {
-                    None => Ok(first),
-                    Some(_) => Err(Failure::NoAnswer(
-                        "the tool answered one request with several messages".to_owned(),
-                    )),
-                }
-            };
-            self.eagerness.wait(reply).await
+            let reply = self.unary(call, &request).await?;
+            if call.path == RESTART {
+                Box::pin(self.await_return(call)).await;
+            }
+            Ok(reply)
         })
     }
 
@@ -153,12 +231,28 @@ impl Link for GrpcLink {
     }
 }
 
-impl Sender for SendStream<Bytes> {
+impl Requests {
+    fn write(&mut self, message: &[u8], last: bool) {
+        let mut packed = Vec::new();
+        let gzip = self.gzip
+            && flate2::bufread::GzEncoder::new(message, flate2::Compression::fast())
+                .read_to_end(&mut packed)
+                .is_ok();
+        let message = if gzip { &packed } else { message };
+        let mut frame = BytesMut::with_capacity(message.len() + 5);
+        frame.put_u8(gzip.into());
+        frame.put_u32(message.len() as u32);
+        frame.put_slice(message);
+        let _ = self.stream.send_data(frame.freeze(), last);
+    }
+}
+
+impl Sender for Requests {
     fn send(&mut self, message: Bytes) {
-        let _ = self.send_data(framed(&message), false);
+        self.write(&message, false);
     }
 
     fn close(&mut self) {
-        let _ = self.send_data(Bytes::new(), true);
+        let _ = self.stream.send_data(Bytes::new(), true);
     }
 }

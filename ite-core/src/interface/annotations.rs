@@ -1,14 +1,14 @@
-//! A Rust protocol's attributes as comments, so that its `.proto` gives the same blocks.
+//! Annotations as the lines of a comment, so that a `.proto` or a descriptor gives the same blocks.
 
-use ite_core::diagnostic::printable;
-use ite_core::interface::{Field, Message, MethodId, Protocol, Role};
-use ite_core::time::format_duration;
-use ite_core::{Interface, Value};
+use crate::diagnostic::printable;
+use crate::interface::{Field, MethodId, Protocol, Role};
+use crate::time::format_duration;
+use crate::{Interface, Value};
 
 fn lines(annotations: impl IntoIterator<Item = String>) -> String {
     annotations
         .into_iter()
-        .map(|text| format!("// @ite {}\n", printable(&text).replace('\n', " ")))
+        .map(|text| format!("@ite {}\n", printable(&text).replace('\n', " ")))
         .collect()
 }
 
@@ -22,7 +22,7 @@ fn spell(interface: &Interface, value: &Value) -> String {
     }
 }
 
-pub fn of_field(interface: &Interface, message: &Message, field: &Field) -> String {
+pub fn of_field(interface: &Interface, field: &Field) -> String {
     let (limits, spell) = (field.limits(), |value| spell(interface, value));
     let cases: Vec<String> = limits.cases.iter().map(spell).collect();
     let flag = |set: bool, word: &str| set.then(|| word.to_owned());
@@ -36,13 +36,10 @@ pub fn of_field(interface: &Interface, message: &Message, field: &Field) -> Stri
         flag(limits.secret, "secret"),
         flag(limits.hidden, "hidden"),
     ];
-    lines(all.into_iter().flatten().filter(|_| interface[message.origin.file].rust))
+    lines(all.into_iter().flatten())
 }
 
 pub fn of_method(interface: &Interface, protocol: &Protocol, id: MethodId) -> String {
-    if !interface[protocol.origin.file].rust {
-        return String::new();
-    }
     let method = &interface[id];
     let blocks: Vec<_> = protocol
         .blocks

@@ -1,8 +1,4 @@
-//! Reports. Each is a view of a run's events, whether they come from the engine or from a log.
-
-mod console;
-#[cfg(feature = "junit")]
-mod junit;
+//! What takes a run's events, and what a test's findings come to.
 
 use std::fmt::Write;
 use std::time::Duration;
@@ -11,10 +7,6 @@ use ite_core::diagnostic::printable;
 use ite_core::event::Finding;
 use ite_core::outline::Outline;
 use ite_core::{Event, Verdict};
-
-pub use console::Console;
-#[cfg(feature = "junit")]
-pub use junit::Junit;
 
 /// Takes the events of a run, in order.
 pub trait Recorder {
@@ -55,6 +47,23 @@ pub struct TestResult {
 }
 
 impl TestResult {
+    pub fn of(test: usize) -> TestResult {
+        TestResult { test, ..TestResult::default() }
+    }
+
+    /// The finding that decided the verdict, in one sentence.
+    pub fn headline(&self) -> String {
+        let Some(finding) = self.findings.iter().find(|finding| finding.verdict == self.verdict)
+        else {
+            return String::new();
+        };
+        let values = finding
+            .difference
+            .as_ref()
+            .map(|own| format!(": expected {}, actual {}", own.expected, own.actual));
+        finding.message.clone() + &values.unwrap_or_default()
+    }
+
     /// Takes in an event. Gives the result, and starts anew, when a test has finished.
     pub fn gather(&mut self, event: &Event) -> Option<TestResult> {
         match event {

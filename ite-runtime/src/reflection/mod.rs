@@ -1,5 +1,8 @@
 //! Asks tools for their interfaces, by gRPC server reflection.
 
+pub(crate) mod conflicts;
+pub(crate) mod messages;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -7,16 +10,11 @@ use bytes::Bytes;
 use ite_core::config::Job;
 use ite_core::plan::ToolId;
 use ite_core::{Diagnostic, Diagnostics, Failure};
-use prost::Message;
 
 use crate::secrets::Secrets;
-use crate::tools::Tools;
+use crate::tools::{Site, Tools};
 use crate::{Channel, Sort, Stream};
-
-const PATHS: [&str; 2] = [
-    "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo",
-    "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
-];
+use messages::{Named, PATHS, Request, Response};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -31,67 +29,23 @@ pub struct Reflected {
     pub files: BTreeMap<String, Bytes>,
 }
 
-/// The three questions are members of a oneof, so at most one is set.
-#[derive(Message)]
-struct Request {
-    #[prost(string, optional, tag = "3")]
-    file_by_filename: Option<String>,
-    #[prost(string, optional, tag = "4")]
-    file_containing_symbol: Option<String>,
-    #[prost(string, optional, tag = "7")]
-    list_services: Option<String>,
-}
-
-#[derive(Message)]
-struct Response {
-    #[prost(message, optional, tag = "4")]
-    files: Option<Files>,
-    #[prost(message, optional, tag = "6")]
-    services: Option<Services>,
-}
-
-#[derive(Message)]
-struct Files {
-    #[prost(bytes = "bytes", repeated, tag = "1")]
-    descriptors: Vec<Bytes>,
-}
-
-#[derive(Message)]
-struct Services {
-    #[prost(message, repeated, tag = "1")]
-    all: Vec<Named>,
-}
-
-/// A service's name, or the start of a file's descriptor.
-#[derive(Message)]
-struct Named {
-    #[prost(string, tag = "1")]
-    name: String,
-    #[prost(string, repeated, tag = "3")]
-    imports: Vec<String>,
-}
-
 /// Asks each of `tools`, which are started for that if need be. The outer error is for bad settings.
 pub fn reflect(
     job: &Job,
     tools: &[ToolId],
 ) -> Result<Vec<Result<Reflected, Diagnostic>>, Diagnostics> {
     let (runtime, mut secrets) = (crate::engine::runtime()?, Secrets::default());
-    let mut all = Tools::new(job, tools, None, &mut secrets)?;
+    let mut all = Tools::new(job, &Site::new(job, tools)?, None, &mut secrets)?;
     let answers = tools.iter().map(|&tool| {
         let answer = runtime.block_on(async {
-            let started = all.acquire(&[tool], drop).await;
-            all.release();
-            started.map_err(|finding| [finding.message].into_iter().chain(finding.notes).collect::<Vec<_>>().join("\n"))?;
-            let channel = all.channel(tool).recording(Some(TIMEOUT));
-            let unimplemented = |answer: &Result<_, Failure>| matches!(answer, Err(Failure::Tool(error)) if error.name == "UNIMPLEMENTED");
-            let mut answer = ask(&channel, PATHS[0]).await;
-            if unimplemented(&answer) {
-                answer = ask(&channel, PATHS[1]).await;
-            }
-            match unimplemented(&answer) {
-                true => Err("it offers no server reflection: list its IDL under `idl`".to_owned()),
-                false => answer.map_err(|failure| failure.to_string()),
+            all.reach(&[tool], &mut drop).await.map_err(|finding| {
+                [finding.message].into_iter().chain(finding.notes).collect::<Vec<_>>().join("\n")
+            })?;
+            match ask(&all.onlooker(tool).recording(Some(TIMEOUT)), None).await {
+                Err(failure) if is_unimplemented(&failure) => {
+                    Err("it offers no server reflection: list its IDL under `idl`".to_owned())
+                }
+                answer => answer.map_err(|failure| failure.to_string()),
             }
         });
         answer.map_err(|mut cause| {
@@ -103,7 +57,26 @@ pub fn reflect(
     Ok(answers.collect())
 }
 
-async fn ask(channel: &Channel, path: &str) -> Result<Reflected, Failure> {
+pub(crate) fn is_unimplemented(failure: &Failure) -> bool {
+    matches!(failure, Failure::Tool(error) if error.name == "UNIMPLEMENTED")
+}
+
+/// The files of these services, or of all.
+pub(crate) async fn ask(
+    channel: &Channel,
+    services: Option<&[String]>,
+) -> Result<Reflected, Failure> {
+    match ask_at(channel, PATHS[0], services).await {
+        Err(failure) if is_unimplemented(&failure) => ask_at(channel, PATHS[1], services).await,
+        answer => answer,
+    }
+}
+
+async fn ask_at(
+    channel: &Channel,
+    path: &str,
+    services: Option<&[String]>,
+) -> Result<Reflected, Failure> {
     let mut stream: Stream<Request, Response> = channel.open(path, Sort::TwoWay, None).await?;
     let mut exchange = async |request: Request| {
         stream.send(&request);
@@ -114,9 +87,9 @@ async fn ask(channel: &Channel, path: &str) -> Result<Reflected, Failure> {
     };
     let listed =
         exchange(Request { list_services: Some(String::new()), ..Request::default() }).await?;
-    let services = listed.services.unwrap_or_default().all.into_iter().map(|service| service.name);
+    let listed = listed.services.unwrap_or_default().all.into_iter().map(|service| service.name);
     let mut reflected = Reflected {
-        services: services.filter(|name| !name.starts_with("grpc.reflection.")).collect(),
+        services: listed.filter(|name| !name.starts_with("grpc.reflection.")).collect(),
         ..Reflected::default()
     };
     reflected.services.sort();
@@ -124,7 +97,11 @@ async fn ask(channel: &Channel, path: &str) -> Result<Reflected, Failure> {
         file_containing_symbol: Some(name.clone()),
         ..Request::default()
     };
-    let mut pending: Vec<Request> = reflected.services.iter().map(by_symbol).collect();
+    let wanted = reflected
+        .services
+        .iter()
+        .filter(|name| services.is_none_or(|wanted| wanted.contains(name)));
+    let mut pending: Vec<Request> = wanted.map(by_symbol).collect();
     while let Some(request) = pending.pop() {
         if request.file_by_filename.as_ref().is_some_and(|name| reflected.files.contains_key(name))
         {
