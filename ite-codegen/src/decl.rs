@@ -35,6 +35,8 @@ pub enum Syntax {
     Omg,
     /// Mapped from Rust, in the same way.
     Rust,
+    /// Mapped from a script's comments, as OMG IDL is.
+    Script,
 }
 
 /// The features of protobuf's editions that show on the wire. Unset ones are inherited.
@@ -153,6 +155,7 @@ pub struct Method {
     pub server_streams: bool,
     /// What OMG IDL declared and where, which for an inherited method may be another file.
     pub operation: Option<Box<(omg::Operation, Origin)>>,
+    pub script: Option<Box<(ite_core::interface::Script, Origin)>>,
 }
 
 /// An `extend` block. It is checked, but its fields are no parameters.

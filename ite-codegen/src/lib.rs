@@ -25,6 +25,7 @@ mod omg;
 pub mod project;
 mod proto;
 pub mod rust;
+mod script;
 
 #[cfg(feature = "project")]
 pub use build::Build;

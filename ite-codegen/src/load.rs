@@ -11,9 +11,9 @@ use rustc_hash::FxHashMap;
 
 use crate::decl::File;
 use crate::link::{self, Extra, Unit};
-use crate::{files, omg, proto, rust};
+use crate::{files, omg, proto, rust, script};
 
-/// Which IDL to read: `.proto`, `.idl` and `.rs` files, and descriptor sets.
+/// Which IDL to read: `.proto`, `.idl` and `.rs` files, scripts, and descriptor sets.
 #[derive(Default)]
 pub struct Idl {
     pub files: Vec<PathBuf>,
@@ -70,6 +70,15 @@ impl Idl {
             .iter()
             .partition(|path| ["idl", "pidl"].iter().any(|own| files::has_extension(path, own)));
         let mapped = omg::load(self, &omg_files)?;
+        let (scripts, others): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|path| script::is_script(path));
+        let scripts = script::load(&scripts, &self.base, mapped.files.len())?.into_iter();
+        let scripts = scripts.map(|(path, file)| Wanted {
+            name: String::new(),
+            path: Some(path),
+            root: true,
+            ready: Some(file),
+        });
         // These come first, because their declarations already hold their indices.
         let wanted = mapped.files.into_iter().map(|own| Wanted {
             name: String::new(),
@@ -79,7 +88,7 @@ impl Idl {
         });
         let mut loader = Loader {
             idl: self,
-            wanted: wanted.collect(),
+            wanted: wanted.chain(scripts).collect(),
             by_path: Default::default(),
             by_name: Default::default(),
             diagnostics: Default::default(),
@@ -149,7 +158,7 @@ impl Loader<'_> {
             if !files::has_extension(path, "proto") && !files::has_extension(path, "rs") {
                 let unknown = || {
                     Diagnostic::error(format!(
-                        "{} is no .proto, .idl or .rs file, and no descriptor set",
+                        "{} is no .proto, .idl or .rs file, no script with a `#!` line, and no descriptor set",
                         files::display(path)
                     ))
                 };

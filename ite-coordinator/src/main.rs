@@ -10,6 +10,7 @@ mod idl;
 mod init;
 mod mock;
 mod progress;
+mod ready;
 mod report;
 mod run;
 mod terminal;
@@ -35,6 +36,8 @@ enum Command {
     Call(call::Arguments),
     /// Show the project's tools, and whether they answer
     Tools(tools::Arguments),
+    /// Serve a ready tool: scripts, or a browser
+    Tool(ready::Arguments),
     /// Keep a tool's address in the registry
     Register(tools::RegisterArguments),
     /// Verify tests without running them
@@ -98,6 +101,7 @@ fn main() -> ExitCode {
         Command::Report(arguments) => report::report(&arguments),
         Command::Call(arguments) => call::call(&arguments),
         Command::Tools(arguments) => tools::tools(&arguments),
+        Command::Tool(arguments) => ready::serve(arguments),
         Command::Register(arguments) => tools::register(&arguments),
         Command::Check(arguments) => check::check(&arguments),
         Command::Blocks(arguments) => idl::blocks(arguments),

@@ -26,7 +26,8 @@ pub struct Arguments {
 
 pub fn tools(arguments: &Arguments) -> Outcome {
     let project = ite_driver::open(arguments.path.as_slice(), arguments.profile.as_deref())?;
-    let reports = ite_runtime::survey_all(&Job { settings: project.settings, ..Job::default() })?;
+    let reports =
+        ite_runtime::survey_all(&Job { settings: project.settings, ..Job::default() }.into())?;
     terminal::print(&match arguments.format {
         Format::Json => format!("{:#}\n", serde_json::json!({ "tools": reports })),
         Format::Text => printable(&reports.iter().map(describe).collect::<String>()),

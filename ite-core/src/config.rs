@@ -142,6 +142,8 @@ pub fn format_size(bytes: usize) -> String {
 /// The request metadata that holds a step's `as`, and its `via`.
 pub const COMMAND_KEY: &str = "ite-command";
 pub const SYSTEM_INTERFACE_KEY: &str = "ite-system-interface";
+/// The request metadata that holds the object reference that a step goes to.
+pub const REFERENCE_KEY: &str = "ite-reference";
 /// With the value `gzip`, this request metadata has the request compressed.
 pub const ENCODING_KEY: &str = "grpc-encoding";
 

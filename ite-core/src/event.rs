@@ -54,10 +54,17 @@ pub const STATUS_NAMES: [&str; 17] = [
     "UNAUTHENTICATED",
 ];
 
+/// The names of CORBA's standard system exceptions.
+pub const SYSTEM_EXCEPTIONS: &str = "UNKNOWN BAD_PARAM NO_MEMORY IMP_LIMIT COMM_FAILURE INV_OBJREF NO_PERMISSION INTERNAL MARSHAL \
+    INITIALIZE NO_IMPLEMENT BAD_TYPECODE BAD_OPERATION NO_RESOURCES NO_RESPONSE PERSIST_STORE BAD_INV_ORDER TRANSIENT FREE_MEM \
+    INV_IDENT INV_FLAG INTF_REPOS BAD_CONTEXT OBJ_ADAPTER DATA_CONVERSION OBJECT_NOT_EXIST TRANSACTION_REQUIRED \
+    TRANSACTION_ROLLEDBACK INVALID_TRANSACTION INV_POLICY CODESET_INCOMPATIBLE REBIND TIMEOUT TRANSACTION_UNAVAILABLE \
+    TRANSACTION_MODE BAD_QOS";
+
 /// An error that a tool itself sent.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolError {
-    /// A status code's name.
+    /// A status code's name, or an exception's.
     pub name: String,
     pub message: String,
     /// An encoded `google.rpc.Status`, or nothing.
@@ -204,6 +211,11 @@ pub enum Event {
     /// `--step` waits before this node.
     Paused {
         node: NodeId,
+    },
+    /// What a browser showed. It is empty if that held a secret.
+    Screenshot {
+        tool: ToolId,
+        png: Bytes,
     },
 }
 

@@ -44,6 +44,7 @@ pub enum Expr {
     Pack {
         any: MessageId,
         content: MessageId,
+        url: String,
         value: Box<Expr>,
     },
     Input(Input),

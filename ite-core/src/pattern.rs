@@ -33,8 +33,10 @@ pub enum Pattern {
         entries: Vec<(Expr, Pattern)>,
         open: bool,
     },
-    /// An `Any` that holds a message of this type.
-    Packed(MessageId, Box<Pattern>),
+    /// An `Any` that holds a message of this type, under this URL.
+    Packed(MessageId, String, Box<Pattern>),
+    /// An error with a detail that matches.
+    Detail(Box<Pattern>),
     All(Vec<Pattern>),
     Either(Vec<Pattern>),
     /// The tool's error of this name, or of any name, and a pattern for its message.
@@ -182,6 +184,12 @@ impl Pattern {
                         .as_ref()
                         .map_or(Ok(true), |message| message.matches(scope, &text()))?
             }
+            (Pattern::Detail(pattern), Value::Error(error)) => match error.detail_list() {
+                Some(Value::List(all)) => all.iter().try_fold(false, |found, detail| {
+                    Ok::<_, crate::eval::Fault>(found || pattern.matches(scope, detail)?)
+                })?,
+                _ => false,
+            },
             (Pattern::Absent, Value::Absent) => true,
             (_, Value::Absent | Value::Error(_)) => false,
             (Pattern::Present, _) => true,
@@ -227,7 +235,7 @@ impl Pattern {
                 found.dedup();
                 *open || found.len() == all.len()
             }
-            (Pattern::Packed(id, pattern), _) => match unpack(scope, *id, value) {
+            (Pattern::Packed(id, url, pattern), _) => match unpack(scope, *id, url, value) {
                 Some(content) => return pattern.check(scope, &content),
                 None => false,
             },
@@ -316,9 +324,10 @@ impl Pattern {
                     entries.iter().map(|(key, item)| format!("{}: {}", value(key), part(item)));
                 braces(entries.chain(open.then(|| "..".to_owned())).collect())
             }
-            Pattern::Packed(id, pattern) => {
-                format!("any({}, {})", scope.interface[*id].name, part(pattern))
+            Pattern::Packed(_, url, pattern) => {
+                format!("any({}, {})", url.split('/').nth(1).unwrap_or(url), part(pattern))
             }
+            Pattern::Detail(pattern) => part(pattern),
             Pattern::All(parts) => {
                 let parts = parts.iter().map(|pattern| match pattern {
                     Pattern::Either(_) => format!("({})", part(pattern)),
@@ -349,7 +358,7 @@ fn near(value: &Value, centre: &Value, tolerance: &Value) -> bool {
     }
 }
 
-fn unpack(scope: &Scope, id: MessageId, any: &Value) -> Option<Value> {
+fn unpack(scope: &Scope, id: MessageId, wanted: &str, any: &Value) -> Option<Value> {
     // A detail of an error is a record, because the IDL may have no `Any`.
     let part = |index, name: &str| match any {
         Value::Message(any) => Some(any.read(scope.interface, index)),
@@ -358,7 +367,7 @@ fn unpack(scope: &Scope, id: MessageId, any: &Value) -> Option<Value> {
     let (Value::Str(url), Value::Bytes(bytes)) = (part(0, "type_url")?, part(1, "value")?) else {
         return None;
     };
-    let named = url.rsplit('/').next() == Some(&scope.interface[id].name);
+    let named = crate::interface::packing::same_content(wanted, &url);
     named.then(|| wire::decode(scope.interface, id, &bytes).ok())?
 }
 

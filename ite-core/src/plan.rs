@@ -229,8 +229,10 @@ pub struct Test {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Step {
-    /// Gives a tool.
+    /// Gives a tool, or an object reference.
     pub target: Expr,
+    /// The tool that the step counts for, if its target is a reference.
+    pub home: Option<ToolId>,
     pub block: BlockId,
     /// Missing only where a stream opens with no first message.
     pub request: Option<Payload>,
@@ -244,6 +246,15 @@ pub struct Step {
     pub repeat: Option<Repeat>,
     /// Takes the reply, the error or the stream.
     pub keep: Option<Slot>,
+}
+
+impl Step {
+    /// Gives the step's tool.
+    pub fn tool(&self) -> std::borrow::Cow<'_, Expr> {
+        self.home.map_or(std::borrow::Cow::Borrowed(&self.target), |tool| {
+            std::borrow::Cow::Owned(crate::Value::Tool(tool).into())
+        })
+    }
 }
 
 /// A message to send.

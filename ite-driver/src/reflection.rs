@@ -58,7 +58,7 @@ fn ask(project: &Project, tools: &[ToolId]) -> Result<Snapshot, Failed> {
         refusal: Refusal { diagnostics, no_answer },
         conflict: false,
     };
-    let job = Job { settings: project.settings.clone(), ..Job::default() };
+    let job = std::sync::Arc::new(Job { settings: project.settings.clone(), ..Job::default() });
     let answers =
         ite_runtime::reflection::reflect(&job, tools).map_err(|errors| failed(errors, false))?;
     let (mut snapshot, mut files) = (Snapshot::default(), BTreeMap::new());

@@ -71,7 +71,10 @@ pub fn read(source: &Source) -> Result<Table, Diagnostic> {
         .into_iter()
         .max_by_key(evenness)
         .unwrap_or_default();
-    if rows.is_empty() {
+    if rows
+        .first()
+        .is_none_or(|header| header.cells.iter().all(|cell| column_name(cell).is_empty()))
+    {
         return Err(Diagnostic::error(format!("{} is empty", source.path)));
     }
     let header = rows.remove(0);

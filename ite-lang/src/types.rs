@@ -25,6 +25,8 @@ pub enum Type {
     Json,
     Enum(EnumId),
     Message(MessageId),
+    /// A reference to an object: its message, and its interface if that is known.
+    Object(MessageId, Option<ProtocolId>),
     List(Rc<Type>),
     Map(Rc<Type>, Rc<Type>),
     /// `{ name: value }` where no message is expected. Sorted by name.
@@ -83,6 +85,9 @@ impl Type {
             Some(WellKnown::ListValue) => Type::list(Type::Json),
             Some(WellKnown::Value) => Type::Json,
             Some(WellKnown::Boxed) => Type::of_field(interface, &interface[id].fields[0]),
+            None if interface[id].name == ite_core::interface::packing::REFERENCE => {
+                Type::Object(id, None)
+            }
             Some(WellKnown::Empty | WellKnown::Any) | None => Type::Message(id),
         }
     }
@@ -96,7 +101,10 @@ impl Type {
     }
 
     pub fn of_field(interface: &Interface, field: &Field) -> Type {
-        let element = Type::of_kind(interface, field.kind);
+        let element = match (Type::of_kind(interface, field.kind), &field.limits().interface) {
+            (Type::Object(id, _), Some(name)) => Type::Object(id, interface.protocol_named(name)),
+            (element, _) => element,
+        };
         match field.shape {
             Shape::List { .. } => Type::list(element),
             Shape::Map(key) => Type::map(Type::of_scalar(key), element),
@@ -155,6 +163,9 @@ impl Type {
             Type::Single => "float".to_owned(),
             Type::Enum(id) => interface[*id].name.clone(),
             Type::Message(id) => interface[*id].name.clone(),
+            Type::Object(_, protocol) => {
+                protocol.map_or("Object".to_owned(), |id| interface[id].name.clone())
+            }
             Type::List(element) => format!("list<{}>", element.spell(interface)),
             Type::Map(key, value) => {
                 format!("map<{}, {}>", key.spell(interface), value.spell(interface))
@@ -212,7 +223,24 @@ impl Type {
             (Type::Record(entries), Type::Record(others)) if same_names(entries, others) => {
                 return fit_entries(entries, others.iter().map(|(_, ty)| ty), interface);
             }
-            (Type::Record(entries), Type::Message(id)) => {
+            // Only the object itself knows all its interfaces, so only two that are unrelated do not fit.
+            (Type::Object(_, from), Type::Object(_, to))
+                if from.zip(*to).is_none_or(|(from, to)| derives(interface, from, to)) =>
+            {
+                return Ok(None);
+            }
+            (Type::Object(_, Some(from)), Type::Tool(needs))
+                if needs.iter().all(|to| derives(interface, *from, *to)) =>
+            {
+                return Ok(None);
+            }
+            (Type::Message(from), Type::Object(to, _))
+            | (Type::Object(from, _), Type::Message(to))
+                if from == to =>
+            {
+                return Ok(None);
+            }
+            (Type::Record(entries), Type::Message(id) | Type::Object(id, _)) => {
                 return fit_message(entries, *id, interface);
             }
             (Type::Tool(has), Type::Tool(needs)) if needs.iter().all(|p| has.contains(p)) => {
@@ -233,6 +261,11 @@ impl Type {
             (Type::Unknown, known) | (known, Type::Unknown) => known.clone(),
             (a, b) if a == b => a.clone(),
             (Type::List(a), Type::List(b)) => Type::list(a.join(b, interface)?),
+            (Type::Object(id, _), Type::Object(..))
+                if self.fit(other, interface).is_err() && other.fit(self, interface).is_err() =>
+            {
+                Type::Object(*id, None)
+            }
             (Type::Tool(a), Type::Tool(b)) => {
                 Type::Tool(a.iter().filter(|p| b.contains(p)).copied().collect())
             }
@@ -247,6 +280,12 @@ impl Type {
             _ => return None,
         })
     }
+}
+
+fn derives(interface: &Interface, from: ProtocolId, base: ProtocolId) -> bool {
+    let body = interface.omg.get(&interface[from].name).map(|own| &own.body);
+    from == base
+        || matches!(body, Some(ite_core::interface::omg::Body::Interface(all)) if all.contains(&interface[base].name))
 }
 
 fn json_sort(ty: &Type) -> Option<JsonSort> {

@@ -8,6 +8,7 @@ use std::io::{self, Write};
 
 use askama::Template;
 use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use flate2::write::GzEncoder;
 use ite_core::plan::Branch;
 use ite_core::{Event, Verdict};
@@ -118,7 +119,7 @@ fn write_pack(pack: &mut Vec<String>, out: &mut dyn Write) -> io::Result<()> {
         writeln!(
             out,
             "<script type=\"application/gzip\">{}</script>",
-            base64::engine::general_purpose::STANDARD.encode(packed.finish()?)
+            STANDARD.encode(packed.finish()?)
         )?;
     }
     Ok(())
@@ -146,7 +147,8 @@ fn details(run: &Run, entry: &Entry, coverage: &mut Coverage) -> io::Result<Stri
     let (outline, test) = (run.outline(entry), run.test(entry));
     let (mut chart, mut trail, mut output) =
         (Chart::new(outline, test), Trail::default(), String::new());
-    let (mut uses, mut called) = (BTreeMap::<_, Use>::new(), BTreeMap::new());
+    let (mut uses, mut called, mut pictures) =
+        (BTreeMap::<_, Use>::new(), BTreeMap::new(), String::new());
     for event in run.events(entry)? {
         match &event {
             Event::Called { node, tool, block, .. } | Event::Opened { node, tool, block, .. } => {
@@ -158,6 +160,18 @@ fn details(run: &Run, entry: &Entry, coverage: &mut Coverage) -> io::Result<Stri
             }
             Event::Branched { node, branch } if let Some(key) = called.get(node) => {
                 uses.entry(*key).or_default().branches[usize::from(*branch == Branch::False)] += 1
+            }
+            Event::Screenshot { tool, png } => {
+                let name = Escaped(&outline.tools[tool.index()].name);
+                pictures += &match png.is_empty() {
+                    true => format!(
+                        "<p>A screenshot of {name} is left out, because it shows a secret.</p>"
+                    ),
+                    false => format!(
+                        "<figure><figcaption>{name}</figcaption><img alt=\"the page\" src=\"data:image/png;base64,{}\"></figure>",
+                        STANDARD.encode(png)
+                    ),
+                }
             }
             Event::Output { tool, text } => {
                 output += &format!(
@@ -202,7 +216,7 @@ fn details(run: &Run, entry: &Entry, coverage: &mut Coverage) -> io::Result<Stri
         false => format!("<p>The graph has more than {MAX_NODES} nodes, and is not drawn.</p>"),
     };
     Ok(format!(
-        "{findings}<div class=\"views\"><section><h3>Path taken</h3>{graph}</section><section><h3>Sequence</h3>{}</section></div>{output}",
+        "{findings}{pictures}<div class=\"views\"><section><h3>Path taken</h3>{graph}</section><section><h3>Sequence</h3>{}</section></div>{output}",
         chart.finish()
     ))
 }

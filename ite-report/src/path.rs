@@ -173,7 +173,9 @@ pub fn fits(outline: &Outline, running: Option<usize>, event: &Event) -> bool {
         | Event::Metadata { node, .. }
         | Event::Paused { node } => has_node(node),
         Event::Finding(finding) => running.is_some() && finding.node.iter().all(has_node),
-        Event::Output { tool, .. } => tool.index() < outline.tools.len(),
+        Event::Output { tool, .. } | Event::Screenshot { tool, .. } => {
+            tool.index() < outline.tools.len()
+        }
         Event::Notice(_) | Event::RunFinished | Event::Surveyed(_) => true,
     }
 }

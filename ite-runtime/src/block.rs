@@ -175,6 +175,9 @@ pub fn described<'a>(step: &'a Step<'a>) -> Pin<Box<dyn Future<Output = BlockRes
             .await?;
         let reply = wire::decode(interface, method.reply, &bytes).map_err(undecodable)?;
         let branch = match &step.block.role {
+            Role::Predicate if let Value::Message(result) = &reply => {
+                result.read(interface, 0).is_true().into()
+            }
             Role::Predicate => reply.is_true().into(),
             Role::Function(function) => {
                 let pairs = compared(

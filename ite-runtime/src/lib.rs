@@ -36,6 +36,7 @@ pub use ite_core::{Failure, ToolError};
 pub use link::Sort;
 pub use pipe::adapter_main;
 pub use survey::survey_all;
+pub use tools::group::Group;
 pub use {prost, prost_types, tokio};
 
 /// Takes in the adapter that `ite_codegen::Build` generated: a module for each package, and

@@ -1,7 +1,8 @@
 //! The run log.
 //!
 //! A log is the line `ite run log 2`, then records, each a 32-bit little-endian length and that many
-//! bytes. The first record is the [`Outline`] as JSON, and every other an [`Event`] in postcard.
+//! bytes. The first record is the [`Outline`] as JSON, the second its checksum, and every other an
+//! [`Event`] in postcard.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufWriter, Read, Write};
@@ -16,7 +17,7 @@ use serde::de::DeserializeOwned;
 use crate::report::Recorder;
 
 const FORMAT: &str = "ite run log 2\n";
-/// It has fewer sorts of events, and is otherwise the same.
+/// It has no checksum and fewer sorts of events, and is otherwise the same.
 const FORMAT_1: &str = "ite run log 1\n";
 
 /// The folder in a project that its logs go to.
@@ -142,7 +143,9 @@ impl LogWriter {
             path.parent().map_or(Ok(()), fs::create_dir_all)?;
             let mut records = RecordWriter::new(File::create(&path)?);
             records.out.write_all(FORMAT.as_bytes())?;
-            write_record(&mut records.out, &serde_json::to_vec(outline)?)?;
+            let header = serde_json::to_vec(outline)?;
+            write_record(&mut records.out, &header)?;
+            write_record(&mut records.out, &checksum(&header))?;
             records.out.flush()?;
             Ok(records)
         };
@@ -228,7 +231,15 @@ pub fn read_header(input: &mut impl BufRead) -> io::Result<Vec<u8>> {
             "this is no run log"
         }));
     }
-    read_record(input, &mut record)?
-        .then_some(record)
-        .ok_or_else(|| io::Error::other("the log ends before its first test"))
+    let (has_checksum, mut stated) = (record == FORMAT.as_bytes(), Vec::new());
+    if !read_record(input, &mut record)? || (has_checksum && !read_record(input, &mut stated)?) {
+        return Err(io::Error::other("the log ends before its first test"));
+    } else if has_checksum && stated != checksum(&record) {
+        return Err(io::Error::other("the log is damaged"));
+    }
+    Ok(record)
+}
+
+fn checksum(header: &[u8]) -> [u8; 8] {
+    xxhash_rust::xxh3::xxh3_64(header).to_le_bytes()
 }

@@ -17,7 +17,7 @@ use crate::tools::{Site, Tools};
 const TIMEOUT: Duration = Duration::from_secs(2);
 
 /// What `ite tools` shows: the project's tools, and then the other registered ones.
-pub fn survey_all(job: &Job) -> Result<Vec<ToolReport>, Diagnostics> {
+pub fn survey_all(job: &std::sync::Arc<Job>) -> Result<Vec<ToolReport>, Diagnostics> {
     let (runtime, mut secrets) = (crate::engine::runtime()?, Secrets::default());
     let site = Site::new(job, &[])?;
     let mut tools = Tools::new(job, &site, None, &mut secrets)?;
@@ -58,7 +58,9 @@ pub(crate) async fn survey(
     let (mut report, mut reflected) = (tools.describe(tool), None);
     match reached {
         Err(finding) => report.unreachable = Some(finding.message),
-        Ok(()) if !tools.speaks_grpc(tool) => {}
+        Ok(())
+            if !tools.speaks_grpc(tool) && (!protocols.is_empty() || report.address.is_empty()) => {
+        }
         Ok(()) => {
             let (channel, start) = (tools.onlooker(tool).recording(Some(TIMEOUT)), Instant::now());
             let adapter = tool_access::Adapter(&channel);
@@ -113,7 +115,7 @@ pub(crate) fn conflicts(suite: &Suite, tool: ToolId, reflected: &Reflected) -> V
     let (interface, offered, name) =
         (&suite.interface, Offered::new(reflected), &suite.tools[tool.index()].name);
     let may_call =
-        |step: &Step| step.target.literal().is_none_or(|target| target.equals(&Value::Tool(tool)));
+        |step: &Step| step.tool().literal().is_none_or(|target| target.equals(&Value::Tool(tool)));
     let plans = suite.all_plans().filter(|plan| plan.needs.tools.contains(&tool));
     let steps = plans
         .flat_map(|plan| &plan.nodes)

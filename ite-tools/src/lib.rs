@@ -1,3 +1,7 @@
-//! Ready tools.
+//! Ready tools: a mock of any interface, a script runner, and a browser.
 
+pub mod browser;
 pub mod mock;
+pub mod script;
+
+include!("generated/adapter.rs");

@@ -55,7 +55,7 @@ fn a_log_gives_the_reports_of_its_run() {
         assert_eq!(project.read(&format!("a.{own}")), project.read(&format!("b.{own}")))
     });
     assert!(
-        ["label: &#34;n7&#34;", "<svg", "2 of 5 blocks"]
+        ["label: &#34;n7&#34;", "<svg", "Kettle: 2 of "]
             .iter()
             .all(|text| project.read("a.html").contains(text)),
         "{}",

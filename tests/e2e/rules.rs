@@ -168,7 +168,7 @@ fn the_forgotten_pot_is_reported_with_its_path_and_is_not_run() {
         .exits(0)
         .says("[label=\"false\", color=red")
         .says("getCoffee(number: 1)\"]");
-    project.ite("graph a.ite").exits(0).says("&lt;forgets&gt;").says("stroke=\"red\"");
+    project.ite("graph a.ite").exits(0).says("&#60;forgets&#62;").says("<g class=\"on\">");
     project.ite("graph a.ite --rule pot").exits(2).says("breaks no rule");
     project.ite("fmt --check").exits(1).says("a.ite");
     project.ite("fmt").exits(0);

@@ -51,21 +51,36 @@ fn run(command: &mut Command) -> Outcome {
 /// Regenerates what is committed of generated code.
 fn codegen(options: &[String]) -> Outcome {
     run(cargo("run --quiet --package ite-coordinator -- gen generated-example --server --out generated-example/adapter").args(options))?;
-    // The runtime takes our own protocol's messages without the tool's side, and its descriptors.
-    let scratch = tempfile::tempdir()?;
-    for (side, file) in [("", "ite.v1.package.rs"), (" --server", "reflection.base64")] {
-        run(cargo(&format!("run --quiet --package ite-coordinator -- gen idl/ite/v1/access.proto -I idl{side} --out")).arg(scratch.path().join("access")))?;
-        let (new, path) = (
-            std::fs::read(scratch.path().join("access/src/generated").join(file))?,
-            Path::new("ite-runtime/src/generated").join(file),
-        );
-        match std::fs::read(&path).is_ok_and(|old| old == new) {
-            true => {}
-            false if options.is_empty() => std::fs::write(path, new)?,
-            false => {
-                return Err(
-                    format!("{} is stale: run `cargo xtask codegen`", path.display()).into()
-                );
+    // Our own protocols: the files, whether with the tool's side, and what of that goes to which crate.
+    let own: [(_, _, &[&str], _); 3] = [
+        (["access", "script"].as_slice(), "", &["ite.v1.package.rs"], "ite-runtime"),
+        (&["access"], " --server", &["reflection.base64"], "ite-runtime"),
+        (
+            &["browser", "script"],
+            " --server",
+            &["adapter.rs", "ite.v1.package.rs", "reflection.base64"],
+            "ite-tools",
+        ),
+    ];
+    for (protocols, side, files, package) in own {
+        let (out, idl) =
+            (tempfile::tempdir()?, protocols.iter().map(|name| format!("idl/ite/v1/{name}.proto")));
+        run(cargo(&format!("run --quiet --package ite-coordinator -- gen -I idl{side} --out"))
+            .arg(out.path().join("own"))
+            .args(idl))?;
+        for file in files {
+            let (new, path) = (
+                std::fs::read(out.path().join("own/src/generated").join(file))?,
+                Path::new(package).join("src/generated").join(file),
+            );
+            match std::fs::read(&path).is_ok_and(|old| old == new) {
+                true => {}
+                false if options.is_empty() => std::fs::write(path, new)?,
+                false => {
+                    return Err(
+                        format!("{} is stale: run `cargo xtask codegen`", path.display()).into()
+                    );
+                }
             }
         }
     }

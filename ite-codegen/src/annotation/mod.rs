@@ -10,7 +10,7 @@ use ite_core::Diagnostic;
 use ite_core::diagnostic::Place;
 
 pub use attach::attach;
-pub use syntax::{is_name, parse};
+pub use syntax::{is_name, parse, values};
 
 #[derive(Clone, Debug)]
 pub struct Annotation {

@@ -55,7 +55,7 @@ pub fn parse(text: &str) -> Result<Meaning, String> {
 }
 
 /// Splits at spaces and commas, except inside double quotes.
-fn values(text: &str) -> Result<Vec<String>, String> {
+pub fn values(text: &str) -> Result<Vec<String>, String> {
     let separates = |c: &char| c.is_whitespace() || *c == ',';
     let (mut values, mut chars) = (Vec::new(), text.chars().peekable());
     while let Some(first) = chars.find(|c| !separates(c)) {

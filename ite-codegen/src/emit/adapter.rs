@@ -63,6 +63,7 @@ impl<'a> Adapter<'a> {
         let interface = &loaded.interface;
         let mut protocols: Vec<ProtocolId> =
             interface.root_protocols().map(|(id, _)| id).chain(also.iter().copied()).collect();
+        add_referenced(interface, &mut protocols);
         protocols.sort_by_key(|id| &interface[*id].name);
         protocols.dedup();
         let (messages, enums) = needed(interface, &protocols);
@@ -269,6 +270,34 @@ impl<'a> Adapter<'a> {
 
 /// Names and comments come from the IDL, so no style can be promised for them.
 const ALLOWED_LINTS: &str = "#[allow(missing_docs, dead_code, non_camel_case_types, clippy::all, clippy::pedantic, rustdoc::all)]\n";
+
+/// Adds the interfaces that the protocols' references lead to, because steps can go on those.
+fn add_referenced(interface: &Interface, protocols: &mut Vec<ProtocolId>) {
+    let mut open: Vec<ProtocolId> =
+        protocols.iter().copied().filter(|id| interface[interface[*id].origin.file].omg).collect();
+    while let Some(id) = open.pop() {
+        let methods = || interface[id].methods.iter().map(|id| &interface[*id]);
+        let results = methods().filter_map(|method| {
+            match interface.actual(method.operation.as_ref()?.result.as_ref()?) {
+                ite_core::interface::omg::Type::Named(name) => Some(name),
+                _ => None,
+            }
+        });
+        let fields = interface
+            .reachable(methods().map(|method| method.reply))
+            .into_iter()
+            .flat_map(|id| &interface[id].fields);
+        for other in results
+            .chain(fields.filter_map(|field| field.limits().interface.as_ref()))
+            .filter_map(|name| interface.protocol_named(name))
+        {
+            if !protocols.contains(&other) {
+                protocols.push(other);
+                open.push(other);
+            }
+        }
+    }
+}
 
 /// The types to generate. A nested type brings the message that it is declared in.
 fn needed(interface: &Interface, protocols: &[ProtocolId]) -> (Vec<MessageId>, Vec<EnumId>) {

@@ -105,6 +105,8 @@ pub struct BlockView<'a> {
     pub client_streams: bool,
     pub streams: bool,
     pub predicate: bool,
+    /// It runs a script, whose reply has a check's answer in the field `holds`.
+    pub script: bool,
     /// The type of a check function's reference values.
     pub reference: Option<String>,
     pub(super) body: String,

@@ -93,6 +93,7 @@ impl<'a> Adapter<'a> {
                 reply: ty(method.reply),
                 client_streams: method.client_streams,
                 streams: method.streams(),
+                script: method.script.is_some(),
                 predicate: matches!(block.role, Role::Predicate),
                 reference: block.function().map(|function| ty(function.reference)),
                 body: String::new(),

@@ -35,6 +35,7 @@ pub fn link(units: &mut [Unit], extras: &[&Extra]) -> Result<Interface, Diagnost
         path: file.source.path.clone(),
         root: *root,
         omg: file.syntax == crate::decl::Syntax::Omg,
+        script: file.syntax == crate::decl::Syntax::Script,
         rust: file.syntax == crate::decl::Syntax::Rust,
     });
     let interface = Interface { files: files.collect(), ..Interface::default() };

@@ -95,7 +95,10 @@ impl Linker<'_> {
             origin: declared
                 .operation
                 .as_ref()
-                .map_or_else(|| self.origin(unit, &site.name), |own| own.1),
+                .map(|own| own.1)
+                .or(declared.script.as_ref().map(|own| own.1))
+                .unwrap_or_else(|| self.origin(unit, &site.name)),
+            script: declared.script.as_ref().map(|own| Box::new(own.0.clone())),
             operation: declared.operation.as_ref().map(|own| Box::new(own.0.clone())),
             request: request?,
             reply: reply?,
@@ -153,7 +156,9 @@ impl Linker<'_> {
             Role::Action
         } else if !blocks.is_empty() {
             return blocks;
-        } else if self.interface[reply].well_known == Some(WellKnown::Wrapper(Scalar::Bool)) {
+        } else if self.interface[reply].well_known == Some(WellKnown::Wrapper(Scalar::Bool))
+            || self.interface[id].script.as_ref().is_some_and(|script| script.check)
+        {
             Role::Predicate
         } else {
             Role::Action

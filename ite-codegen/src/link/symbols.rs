@@ -28,7 +28,10 @@ pub struct Symbols {
 
 impl Symbols {
     pub fn look_from(&mut self, unit: usize, units: &[Unit]) {
-        self.sees_all = units[unit].file.syntax == crate::decl::Syntax::Omg;
+        self.sees_all = matches!(
+            units[unit].file.syntax,
+            crate::decl::Syntax::Omg | crate::decl::Syntax::Script
+        );
         self.files.clear();
         self.packages.clear();
         let mut pending = vec![unit];

@@ -216,7 +216,10 @@ impl Linker<'_> {
         let (file, site) = (&self.units[unit].file, &declared.site);
         let kind = self.resolve(unit, scope, &declared.ty)?;
         let (own, inherited) = (declared.features, file.features);
-        let usual = if matches!(file.syntax, Syntax::Proto3 | Syntax::Omg | Syntax::Rust) {
+        let usual = if matches!(
+            file.syntax,
+            Syntax::Proto3 | Syntax::Omg | Syntax::Rust | Syntax::Script
+        ) {
             Presence::Implicit
         } else {
             Presence::Explicit

@@ -13,16 +13,6 @@ use super::model::{Entity, Id, State, What};
 use super::parser::Parser;
 use super::scopes::identifier;
 
-/// The values of an integer type.
-pub fn integers(ty: &Type) -> Option<RangeInclusive<i128>> {
-    match *ty {
-        Type::Octet => Some(0..=255),
-        Type::Integer { bits, signed: false } => Some(0..=(1 << bits) - 1),
-        Type::Integer { bits, signed: true } => Some(-(1 << (bits - 1))..=(1 << (bits - 1)) - 1),
-        _ => None,
-    }
-}
-
 /// IDL 4's `int8` to `uint64`.
 fn sized_integer(word: &str) -> Option<Type> {
     let bits = word
@@ -150,7 +140,7 @@ impl Parser<'_> {
     /// A constant expression whose value fits `ty`.
     pub fn constant_of(&mut self, scope: Id, ty: &Type) -> Parsed<Constant> {
         let (start, ty) = (self.cursor.peek().clone(), self.model.actual(ty).clone());
-        let mask = integers(&ty).filter(|all| *all.start() == 0).map_or(0, |all| *all.end());
+        let mask = ty.integers().filter(|all| *all.start() == 0).map_or(0, |all| *all.end());
         let value = self.constant(scope, Mode::Declaration(mask))?;
         let fits = match (&ty, &value) {
             (
@@ -161,7 +151,7 @@ impl Parser<'_> {
                 Type::Float | Type::Double | Type::LongDouble | Type::Fixed { .. },
                 Constant::Float(_),
             ) => true,
-            (_, Constant::Int(n)) => integers(&ty).is_some_and(|all| all.contains(n)),
+            (_, Constant::Int(n)) => ty.integers().is_some_and(|all| all.contains(n)),
             (Type::Boolean, Constant::Bool(_))
             | (Type::Char | Type::WideChar, Constant::Char(_)) => true,
             (Type::String { bound, .. }, Constant::String(text)) => {
@@ -289,7 +279,7 @@ impl Parser<'_> {
             }
             other => {
                 matches!(other, Type::Boolean | Type::Char | Type::WideChar)
-                    || integers(other).is_some()
+                    || other.integers().is_some()
             }
         };
         if !fits {

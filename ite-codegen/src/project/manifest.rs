@@ -99,6 +99,46 @@ struct Limits {
     message_size: Option<Spanned<toml::Value>>,
 }
 
+/// Stands for all protocols that scripts make.
+pub const ALL_SCRIPTS: &str = "*scripts";
+
+impl Tool {
+    /// The third word of the command `ite tool …`.
+    fn ready(&self) -> Option<&Text> {
+        match &self.command.as_ref()?.get_ref()[..] {
+            [program, task, sort, ..]
+                if Path::new(program.get_ref()).ends_with("ite") && task.get_ref() == "tool" =>
+            {
+                Some(sort)
+            }
+            _ => None,
+        }
+    }
+
+    /// A ready tool needs only its command.
+    fn complete(&mut self) {
+        if let Some(sort) = self.ready().cloned() {
+            let protocol = if sort.get_ref() == "browser" {
+                ite_core::interface::BROWSER
+            } else {
+                ALL_SCRIPTS
+            };
+            self.protocols.get_or_insert_with(|| vec![Text::new(sort.span(), protocol.to_owned())]);
+        }
+        self.add_listening();
+    }
+
+    fn add_listening(&mut self) {
+        if let (Some(span), Some(command)) = (self.ready().map(Text::span), &mut self.command)
+            && !command.get_ref().iter().any(|word| word.get_ref().starts_with("--listen"))
+        {
+            command.get_mut().extend(
+                ["--listen", "{port}"].map(|word| Text::new(span.clone(), word.to_owned())),
+            );
+        }
+    }
+}
+
 /// The crate that `adapter` names.
 pub struct AdapterCrate {
     pub folder: PathBuf,
@@ -123,6 +163,12 @@ pub fn read(
     })?;
     let mut reader =
         Reader { source: &source, root: &root, beside, diagnostics: Diagnostics::default() };
+    manifest.tools.values_mut().for_each(Tool::complete);
+    manifest
+        .profiles
+        .values_mut()
+        .flat_map(|profile| profile.tools.values_mut())
+        .for_each(Tool::add_listening);
     reader.apply_profile(&mut manifest, profile);
     let files = manifest.idl.iter().flat_map(|pattern| reader.expand(pattern)).collect();
     let includes = manifest.include.iter().map(|folder| reader.folder(folder)).collect();

@@ -55,12 +55,22 @@ impl Project {
 
     /// The tools that have to be asked for their interfaces, because the project names no IDL.
     pub fn reflected_tools(&self) -> Vec<ToolId> {
-        let tools = self
-            .settings
-            .tools
-            .iter()
-            .enumerate()
-            .filter(|(_, tool)| self.idl.files.is_empty() && !tool.background);
+        let is_built_in = |at: usize| {
+            let is_ours = |name: &Setting| {
+                name.text == manifest::ALL_SCRIPTS
+                    || crate::proto::builtin::PROTOCOLS.iter().any(|(own, _)| *own == name.text)
+            };
+            self.protocols[at].as_ref().is_some_and(|names| names.iter().all(is_ours))
+        };
+        let has_no_idl = self.idl.files.iter().all(|path| crate::script::is_script(path));
+        let tools = self.settings.tools.iter().enumerate().filter(|(at, tool)| {
+            let may_ask = if self.idl.files.is_empty() {
+                true
+            } else {
+                has_no_idl && self.protocols[*at].is_none()
+            };
+            may_ask && !tool.background && !is_built_in(*at)
+        });
         tools.map(|(index, _)| ToolId::new(index)).collect()
     }
 
@@ -147,6 +157,12 @@ impl Project {
                         diagnostics.push(name.error("this protocol is listed twice"))
                     }
                     Some(id) => protocols.push(id),
+                    None if name.text == manifest::ALL_SCRIPTS => protocols.extend(
+                        interface
+                            .root_protocols()
+                            .filter(|(_, own)| interface[own.origin.file].script)
+                            .map(|(id, _)| id),
+                    ),
                     None => {
                         let error = name.error(format!("the IDL has no protocol `{}`", name.text));
                         diagnostics.push(

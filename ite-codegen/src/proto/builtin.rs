@@ -10,8 +10,12 @@ const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/builtin.rs")
 
 pub const ACCESS: &str = "ite/v1/access.proto";
 
+pub const SCRIPT: &str = "ite/v1/script.proto";
+const BROWSER: &str = "ite/v1/browser.proto";
+
 /// Our own protocols, which a project can list without naming their files.
-pub const PROTOCOLS: [(&str, &str); 1] = [(ite_core::interface::TOOL_ACCESS, ACCESS)];
+pub const PROTOCOLS: [(&str, &str); 2] =
+    [(ite_core::interface::TOOL_ACCESS, ACCESS), (ite_core::interface::BROWSER, BROWSER)];
 
 /// These declare only options for other languages' generators, so they can be empty.
 fn is_options_only(name: &str) -> bool {
@@ -23,6 +27,8 @@ pub fn own_text(name: &str) -> Option<&'static str> {
     match name {
         "ite_omg.proto" => Some(include_str!("../../idl/ite_omg.proto")),
         ACCESS => Some(include_str!("../../idl/ite/v1/access.proto")),
+        SCRIPT => Some(include_str!("../../idl/ite/v1/script.proto")),
+        BROWSER => Some(include_str!("../../idl/ite/v1/browser.proto")),
         _ => None,
     }
 }

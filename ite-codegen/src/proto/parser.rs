@@ -256,6 +256,7 @@ impl<'a> Parser<'a> {
             client_streams,
             server_streams,
             operation: None,
+            script: None,
         })
     }
 

@@ -153,6 +153,7 @@ impl Reader {
             client_streams: shape.requests.is_some(),
             server_streams: shape.streams,
             operation: None,
+            script: None,
         })
     }
 

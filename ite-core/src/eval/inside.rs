@@ -30,6 +30,15 @@ struct Status {
 }
 
 impl ToolError {
+    /// An exception of OMG IDL, whose members are the message `members`.
+    pub fn exception(name: String, message: String, members: prost_types::Any) -> ToolError {
+        ToolError {
+            name,
+            message,
+            details: Status { details: vec![members] }.encode_to_vec().into(),
+        }
+    }
+
     /// The details as records with a `type_url` and a `value`, unless they are no `google.rpc.Status`.
     pub fn detail_list(&self) -> Option<Value> {
         let record = |any: prost_types::Any| {

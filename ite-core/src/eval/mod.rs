@@ -138,10 +138,13 @@ impl<'a> Scope<'a> {
                 interface.admit(&interface[*message].fields[*field as usize], &value, true)?;
                 Ok(value)
             }
-            Expr::Pack { any, content, value } => {
-                let url = format!("type.googleapis.com/{}", interface[*content].name);
+            Expr::Pack { any, content, url, value } => {
                 let bytes = wire::encode(interface, *content, &self.eval(value)?)?;
-                Ok(Value::message(interface, *any, vec![(0, url.into()), (1, Value::Bytes(bytes))]))
+                Ok(Value::message(
+                    interface,
+                    *any,
+                    vec![(0, url.as_str().into()), (1, Value::Bytes(bytes))],
+                ))
             }
             Expr::Input(input) => self.input(input),
             Expr::Local(number) => {

@@ -30,6 +30,9 @@ pub struct Limits {
     /// The function of the adapter that makes the value of a string.
     #[serde(default)]
     pub converter: Option<String>,
+    /// The scoped name of the interface that its references have.
+    #[serde(default)]
+    pub interface: Option<String>,
 }
 
 impl Limits {
@@ -45,6 +48,7 @@ impl Limits {
         hidden: false,
         closed: false,
         converter: None,
+        interface: None,
     };
 }
 

@@ -7,6 +7,7 @@ pub mod annotations;
 mod descriptor;
 mod limits;
 pub mod omg;
+pub mod packing;
 mod types;
 
 use std::collections::BTreeMap;
@@ -19,6 +20,8 @@ pub use types::{Enum, EnumValue, Field, Kind, Message, Oneof, Scalar, Shape, Wel
 
 /// The protocol that the vendor library gives to every tool.
 pub const TOOL_ACCESS: &str = "ite.v1.ToolAccess";
+
+pub const BROWSER: &str = "ite.v1.Browser";
 
 crate::id!(FileId);
 crate::id!(MessageId);
@@ -52,12 +55,14 @@ pub struct IdlFile {
     pub omg: bool,
     #[serde(default)]
     pub rust: bool,
+    #[serde(default)]
+    pub script: bool,
 }
 
 impl IdlFile {
     /// Its messages were made from another language, so there is no `.proto` to copy.
     pub fn is_mapped(&self) -> bool {
-        self.omg || self.rust
+        self.omg || self.rust || self.script
     }
 }
 
@@ -124,6 +129,38 @@ pub struct Method {
     /// What OMG IDL declared.
     #[serde(default)]
     pub operation: Option<Box<omg::Operation>>,
+    #[serde(default)]
+    pub script: Option<Box<Script>>,
+}
+
+/// The script that a method runs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Script {
+    /// From the project's folder.
+    pub path: std::path::PathBuf,
+    pub check: bool,
+}
+
+impl Script {
+    /// The program that runs a script with no `#!` line.
+    pub fn interpreter_of(path: &std::path::Path) -> Option<&'static str> {
+        let known = [
+            ("sh", "sh"),
+            ("bash", "bash"),
+            ("py", "python3"),
+            ("pl", "perl"),
+            ("rb", "ruby"),
+            ("js", "node"),
+            ("lua", "lua"),
+            ("tcl", "tclsh"),
+        ];
+        known
+            .into_iter()
+            .find(|(own, _)| {
+                path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(own))
+            })
+            .map(|(_, program)| program)
+    }
 }
 
 impl Method {

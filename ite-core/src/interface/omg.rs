@@ -35,11 +35,28 @@ pub enum Type {
     Unsupported(String),
 }
 
+impl Type {
+    /// The values of an integer type.
+    pub fn integers(&self) -> Option<std::ops::RangeInclusive<i128>> {
+        match *self {
+            Type::Octet => Some(0..=255),
+            Type::Integer { bits, signed: true } => {
+                Some(-(1 << (bits - 1))..=(1 << (bits - 1)) - 1)
+            }
+            Type::Integer { bits, signed: false } => Some(0..=(1 << bits) - 1),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Definition {
     /// Such as `IDL:omg.org/CosNaming/Name:1.0`.
     pub repository_id: String,
     pub body: Body,
+    /// The full name of its message or enumeration in protobuf, if it has one.
+    #[serde(default)]
+    pub mapped: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

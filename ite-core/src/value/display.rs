@@ -43,6 +43,21 @@ impl fmt::Display for Shown<'_> {
 }
 
 impl Shown<'_> {
+    /// The type and the content of an `Any` that the interface can look into.
+    fn unpacked(&self, any: &super::MessageValue) -> Option<(String, Value)> {
+        let is_any = self.interface[any.id].well_known == Some(crate::interface::WellKnown::Any);
+        let (Value::Str(url), Value::Bytes(bytes)) =
+            is_any.then(|| (any.read(self.interface, 0), any.read(self.interface, 1)))?
+        else {
+            return None;
+        };
+        let id = self.interface.message_named(url.rsplit('/').next()?)?;
+        Some((
+            url.split('/').nth(1)?.to_owned(),
+            crate::wire::decode(self.interface, id, &bytes).ok()?,
+        ))
+    }
+
     fn write(&self, value: &Value, out: &mut Limited) -> fmt::Result {
         match value {
             Value::Absent => out.write_str("absent"),
@@ -73,6 +88,11 @@ impl Shown<'_> {
                 out.write_str(": ")?;
                 self.write(item, out)
             }),
+            Value::Message(any) if let Some((name, content)) = self.unpacked(any) => {
+                write!(out, "any({name}, ")?;
+                self.write(&content, out)?;
+                out.write_str(")")
+            }
             Value::Message(message) => {
                 sequence(out, ["{ ", " }"], &message.fields, |(index, item), out| {
                     let field = &self.interface[message.id].fields[*index as usize];

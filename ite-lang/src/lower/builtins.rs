@@ -1,11 +1,11 @@
 //! The built-in functions.
 
 use ite_core::expr::{Conversion, Expr, Input, Unary};
-use ite_core::interface::{Kind, MessageId, WellKnown};
+use ite_core::interface::{MessageId, WellKnown};
 use ite_core::{Span, Value};
 
 use super::{Ast, Lower, Typed};
-use crate::syntax::ast::{Entry, dotted};
+use crate::syntax::ast::Entry;
 use crate::types::Type;
 
 pub const NAMES: [&str; 12] = [
@@ -24,7 +24,7 @@ pub const NAMES: [&str; 12] = [
 ];
 
 /// A macro or a function of the user's may hide these.
-const SPARE_NAMES: [&str; 6] = ["cell", "headers", "json", "table", "trailers", "zeros"];
+const SPARE_NAMES: [&str; 7] = ["cell", "headers", "json", "narrow", "table", "trailers", "zeros"];
 
 impl<'a> Lower<'a> {
     /// The arguments of a function that takes `N` without names.
@@ -66,6 +66,9 @@ impl<'a> Lower<'a> {
             }
             _ if let Some(function) = self.names.functions.get(name) => {
                 Some(self.function_call(function, arguments, span, hint))
+            }
+            "narrow" if !self.names.macros.contains_key(name) => {
+                Some(self.narrow(&arguments.iter().map(|own| &own.value).collect::<Vec<_>>(), span))
             }
             _ if NAMES.contains(&name)
                 || (SPARE_NAMES.contains(&name) && !self.names.macros.contains_key(name)) =>
@@ -186,19 +189,6 @@ impl<'a> Lower<'a> {
         }
     }
 
-    /// The message that the first argument of `any` names.
-    pub(super) fn packed_type(&mut self, ast: Ast<'a>) -> Option<MessageId> {
-        let kind = match ast.as_path() {
-            Some(path) => Some(self.declared_type(&dotted(&path), ast.span)?),
-            None => None,
-        };
-        let id = kind.and_then(Kind::message);
-        if id.is_none() {
-            self.error(ast.span, "expected the name of a message type");
-        }
-        id
-    }
-
     fn pack(&mut self, ty: Ast<'a>, value: Ast<'a>, span: Span) -> Typed {
         let any = self
             .interface
@@ -208,9 +198,29 @@ impl<'a> Lower<'a> {
         let Some(any) = any.map(MessageId::new) else {
             return self.error(span, "the IDL does not use `google.protobuf.Any`");
         };
-        let Some(content) = self.packed_type(ty) else { return Typed::unknown(span) };
-        let value = self.value(value, &Type::of_message(self.interface, content));
-        let expr = Expr::Pack { any, content, value: Box::new(value.expr) };
+        let Some(packing) = self.packed_type(ty) else { return Typed::unknown(span) };
+        let value = self.value(value, &Type::of_kind(self.interface, packing.kind));
+        if let Some((range, n)) = packing
+            .ty
+            .integers()
+            .zip(value.expr.literal().and_then(Value::as_int))
+            .filter(|(range, n)| !range.contains(n))
+        {
+            return self.error(
+                value.origin,
+                format!(
+                    "{n} is outside the range of its type: {} to {}",
+                    range.start(),
+                    range.end()
+                ),
+            );
+        }
+        let expr = Expr::Pack {
+            any,
+            content: packing.message,
+            url: packing.url,
+            value: Box::new(value.expr),
+        };
         match self.try_fold(&expr) {
             Some(Err(cause)) => self.error(span, cause),
             folded => Typed::new(

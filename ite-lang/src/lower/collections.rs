@@ -57,7 +57,7 @@ impl<'a> Lower<'a> {
             .iter()
             .all(|entry| entry.key.as_ref().is_some_and(|key| key.as_name().is_some()));
         match hint {
-            Some(Type::Message(id)) => self.message(*id, entries, span),
+            Some(Type::Message(id) | Type::Object(id, _)) => self.message(*id, entries, span),
             Some(Type::Map(key, value)) => self.map(entries, Some((key, value)), span),
             Some(Type::Json) => self.map(entries, Some((&Type::String, &Type::Json)), span),
             Some(Type::Unknown) => Typed::unknown(span),

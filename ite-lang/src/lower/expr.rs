@@ -20,6 +20,7 @@ impl<'a> Lower<'a> {
     pub(super) fn coerce(&mut self, value: Typed, to: &Type, span: Span) -> Typed {
         match value.ty.fit(to, self.interface) {
             Ok(None) if *to == Type::Unknown || value.ty == Type::Unknown => value,
+            Ok(None) if matches!((&value.ty, to), (Type::Object(..), Type::Tool(_))) => value,
             Ok(None) => Typed { ty: to.clone(), ..value },
             Ok(Some(conversion)) => self.convert(value, conversion, to.clone()),
             Err(_) => {
@@ -272,7 +273,7 @@ impl<'a> Lower<'a> {
     }
 
     pub(super) fn field(&mut self, base: Typed, name: Name, span: Span) -> Typed {
-        let interface = self.interface;
+        let (interface, home) = (self.interface, base.home);
         let entry =
             |base: Typed| Expr::Index(Box::new(base.expr), Box::new(Value::from(name.text).into()));
         let (expr, ty) = match base.ty.clone() {
@@ -281,7 +282,7 @@ impl<'a> Lower<'a> {
                 self.missing_block("", name, &protocols);
                 return Typed::unknown(span);
             }
-            Type::Message(id) => match self.field_named(id, name) {
+            Type::Message(id) | Type::Object(id, _) => match self.field_named(id, name) {
                 Some((index, field)) => {
                     (Expr::Field(Box::new(base.expr), index), Type::of_field(interface, field))
                 }
@@ -329,7 +330,7 @@ impl<'a> Lower<'a> {
                 );
             }
         };
-        Typed::new(self.fold(expr), ty, span)
+        Typed { home, ..Typed::new(self.fold(expr), ty, span) }
     }
 
     fn index(&mut self, base: Ast<'a>, index: Ast<'a>, span: Span) -> Typed {
@@ -349,6 +350,10 @@ impl<'a> Lower<'a> {
         let index = self.value(index, &key);
         let key = index.expr.literal().cloned();
         let entry = self.fold(Expr::Index(Box::new(value.expr), Box::new(index.expr)));
-        self.envelope_entry(base, key, Typed::new(entry, element, span))
+        self.envelope_entry(
+            base,
+            key,
+            Typed { home: value.home, ..Typed::new(entry, element, span) },
+        )
     }
 }

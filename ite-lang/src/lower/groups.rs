@@ -131,6 +131,7 @@ impl<'a> Lower<'a> {
                     && step.repeat.is_none()
                     && !elsewhere
                     && !own
+                    && step.home.is_none()
             }
             Op::Jump => next != outer.stop,
             Op::Test(_) => otherwise != Some(outer.fail),

@@ -65,8 +65,8 @@ pub struct Unfolding<'a> {
     exits: Vec<(&'a str, Label)>,
     /// Where the end of the body leads, and a bare `return`.
     end: Label,
-    /// Where a `return` with a value leads, with that value's slot and type.
-    result: Option<(Label, Slot, Option<Type>)>,
+    /// Where a `return` with a value leads, with that value's slot and the first such value.
+    result: Option<(Label, Slot, Option<Typed>)>,
 }
 
 impl<'a> Lower<'a> {
@@ -231,8 +231,10 @@ impl<'a> Lower<'a> {
             self.end_is_an_error(call, "returning a value");
         }
         self.graph.place(done);
-        let ty = unfolding.and_then(|unfolding| unfolding.result?.2);
-        Typed::new(Expr::Slot(slot), ty.unwrap_or(Type::Unknown), call.span)
+        let first = unfolding
+            .and_then(|unfolding| unfolding.result?.2)
+            .unwrap_or(Typed::unknown(call.span));
+        Typed { home: first.home, ..Typed::new(Expr::Slot(slot), first.ty, call.span) }
     }
 
     fn unfold(
@@ -454,6 +456,7 @@ impl<'a> Lower<'a> {
         let (Some(ast), Some((done, slot, ty))) = (value, result.clone()) else {
             return self.graph.jump(*end, span);
         };
+        let ty = ty.map(|first| first.ty);
         let value = match (self.macro_call(ast), &ty) {
             (Some(call), _) if call.signature.returns => {
                 let arguments = self.macro_arguments(&call);
@@ -462,9 +465,9 @@ impl<'a> Lower<'a> {
             _ => self.expr(ast, ty.as_ref()),
         };
         let value = self.coerce(value, ty.as_ref().unwrap_or(&Type::Unknown), ast.span);
-        self.graph.emit(Op::Set(slot, value.expr), span).next = done;
+        self.graph.emit(Op::Set(slot, value.expr.clone()), span).next = done;
         if let Some(Unfolding { result: Some((_, _, ty)), .. }) = &mut self.frame.unfolding {
-            ty.get_or_insert(value.ty);
+            ty.get_or_insert(value);
         }
     }
 }

@@ -71,7 +71,7 @@ impl<'a> Lower<'a> {
         (answer, message): &'a (ast::Expr<'a>, Option<ast::Expr<'a>>),
     ) -> Vec<MockAnswer> {
         let mut one = |answer: &'a ast::Expr<'a>| match &answer.kind {
-            ExprKind::Error(code, None) => {
+            ExprKind::Error(code, None, None) => {
                 let message = message.as_ref().map_or(Value::from("").into(), |message| {
                     self.value(message, &Type::String).expr
                 });

@@ -18,6 +18,7 @@ mod messages;
 mod metadata;
 mod mocks;
 mod names;
+mod objects;
 mod operators;
 mod patterns;
 mod rules;
@@ -265,11 +266,13 @@ struct Typed {
     origin: Span,
     /// It went through `unchecked(…)`.
     unchecked: bool,
+    /// The tool whose reply it comes from, which matters for the references in it.
+    home: Option<ToolId>,
 }
 
 impl Typed {
     fn new(expr: impl Into<Expr>, ty: Type, origin: Span) -> Typed {
-        Typed { expr: expr.into(), ty, origin, unchecked: false }
+        Typed { expr: expr.into(), ty, origin, unchecked: false, home: None }
     }
 
     /// Stands for something whose error has been reported.

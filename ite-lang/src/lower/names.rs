@@ -205,6 +205,12 @@ impl<'a> Lower<'a> {
                 self.error(name.name.span, message).ty
             }
             ("int", _) => Type::Int,
+            ("Object", _)
+                if let Some(id) =
+                    interface.message_named(ite_core::interface::packing::REFERENCE) =>
+            {
+                Type::Object(id, None)
+            }
             ("json", _) if self.names.types(interface, "json").is_empty() => Type::Json,
             ("float", _) => Type::Float,
             ("duration", _) => Type::Duration,

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use ite_core::eval::Scope;
-use ite_core::event::STATUS_NAMES;
+use ite_core::event::{STATUS_NAMES, SYSTEM_EXCEPTIONS};
 use ite_core::expr::{Binary, Expr, Relation};
 use ite_core::interface::{Field, MessageId, Method, WellKnown, omg};
 use ite_core::pattern::{Pattern, Search};
@@ -38,7 +38,7 @@ fn takes(pattern: &Pattern) -> (bool, bool) {
     let either = |a: (bool, bool), b: (bool, bool)| (a.0 || b.0, a.1 || b.1);
     let both = |a: (bool, bool), b: (bool, bool)| (a.0 && b.0, a.1 && b.1);
     match pattern {
-        Pattern::Error(..) | Pattern::Timeout => (false, true),
+        Pattern::Error(..) | Pattern::Detail(_) | Pattern::Timeout => (false, true),
         Pattern::Either(parts) => parts.iter().map(takes).fold((false, false), either),
         Pattern::All(parts) => parts.iter().map(takes).fold((true, true), both),
         _ => (true, false),
@@ -53,7 +53,7 @@ impl<'a> Lower<'a> {
         method: &'a Method,
     ) -> (Option<Pattern>, Type) {
         let reply = method.reply;
-        let ty = Type::of_message(self.interface, reply);
+        let ty = self.reply_type(method);
         let Some(ast) = &step.pattern else { return (None, ty) };
         let wrapped = matches!(self.interface[reply].well_known, Some(WellKnown::Wrapper(_)));
         let pattern = self
@@ -125,6 +125,9 @@ impl<'a> Lower<'a> {
         };
         let found = self.describe(ty);
         Some(match &ast.kind {
+            ExprKind::Name(word @ ("_" | "absent")) if let Type::Object(id, _) = ty => {
+                super::objects::nil(*id, *word == "absent")
+            }
             ExprKind::Name("_") => Pattern::Present,
             ExprKind::Name("absent") if subject.may_be_absent => Pattern::Absent,
             ExprKind::Name("absent") => {
@@ -143,8 +146,22 @@ impl<'a> Lower<'a> {
                     "name the error, as in `error NOT_FOUND`, or write `error _` for any",
                 );
             }
-            ExprKind::Error(code, message) if may_be_error => {
-                self.error_pattern(*code, message.as_deref(), subject.answer)?
+            ExprKind::Error(code, members, message) if may_be_error => {
+                let error = self.error_pattern(*code, message.as_deref(), subject.answer)?;
+                let Some(members) = members else { return Some(error) };
+                let raised = if let Pattern::Error(Some(name), _) = &error {
+                    self.interface.packing_named(name)
+                } else {
+                    None
+                };
+                let Some(raised) = raised else {
+                    return self.refuse_pattern(span, "only an exception of the IDL has members");
+                };
+                let members = Box::new(self.message_pattern(raised.message, members.iter()));
+                Pattern::All(vec![
+                    error,
+                    Pattern::Detail(Box::new(Pattern::Packed(raised.message, raised.url, members))),
+                ])
             }
             ExprKind::Error(..) => {
                 return self.refuse_pattern(span, format!("{found} is never an error"));
@@ -237,6 +254,9 @@ impl<'a> Lower<'a> {
             );
             return None;
         }
+        let is_omg =
+            method.map_or(!self.interface.omg.is_empty(), |method| method.operation.is_some());
+        let system: Vec<&str> = SYSTEM_EXCEPTIONS.split_whitespace().filter(|_| is_omg).collect();
         let errors: Vec<&str> = STATUS_NAMES[1..]
             .iter()
             .copied()
@@ -246,7 +266,8 @@ impl<'a> Lower<'a> {
             code.text.parse::<usize>().ok().and_then(|n| STATUS_NAMES[1..].get(n.checked_sub(1)?));
         let name = by_number
             .or_else(|| STATUS_NAMES[1..].iter().find(|name| **name == code.text))
-            .or(meant.first());
+            .or(meant.first())
+            .or(system.iter().find(|name| **name == written.trim_start_matches("CORBA.")));
         if name.is_none() && code.text != "_" {
             if let Some(method) = method.filter(|_| {
                 self.interface.omg.keys().any(|name| super::names::ends_with_path(name, &written))
@@ -259,7 +280,7 @@ impl<'a> Lower<'a> {
             let error = self.diagnostic(code.span, format!("there is no error `{}`", code.text));
             self.report(
                 error
-                    .suggest(code.text, &errors)
+                    .suggest(code.text, errors.iter().chain(&system))
                     .note(format!("the errors are {}", errors.join(", "))),
             );
             return None;
@@ -309,9 +330,13 @@ impl<'a> Lower<'a> {
                 .refuse_pattern(span, format!("expected {}, found an `Any`", self.describe(ty)));
         }
         let [name, content] = self.positional("any", arguments, span)?;
-        let id = self.packed_type(name)?;
-        let subject = Subject::value(Type::of_message(self.interface, id));
-        Some(Pattern::Packed(id, Box::new(self.pattern(content, &subject))))
+        let packing = self.packed_type(name)?;
+        let subject = Subject::value(Type::of_kind(self.interface, packing.kind));
+        Some(Pattern::Packed(
+            packing.message,
+            packing.url,
+            Box::new(self.pattern(content, &subject)),
+        ))
     }
 
     fn list_pattern(
@@ -347,7 +372,9 @@ impl<'a> Lower<'a> {
             |entry: &Entry| entry.key.is_none() && matches!(entry.value.kind, ExprKind::Rest);
         let entries = || all.iter().filter(|entry| !is_rest(entry));
         let (key, value) = match (ty, all) {
-            (Type::Message(id), _) => return Some(self.message_pattern(*id, entries())),
+            (Type::Message(id) | Type::Object(id, _), _) => {
+                return Some(self.message_pattern(*id, entries()));
+            }
             (Type::Record(types), _) => return Some(self.record_pattern(types, entries())),
             (Type::Map(key, value), _) => ((**key).clone(), (**value).clone()),
             (Type::Json, _) => (Type::String, Type::Json),

@@ -208,6 +208,7 @@ impl<'a> Lower<'a> {
                 name,
                 Typed {
                     unchecked: values.unchecked,
+                    home: values.home,
                     ..Typed::new(Expr::Slot(slot), ty, name.span)
                 },
             );

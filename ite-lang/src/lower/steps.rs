@@ -93,6 +93,13 @@ impl<'a> Lower<'a> {
                 let slot = self.graph.slot();
                 let declared =
                     declared.as_ref().map_or(ty.clone(), |declared| self.type_named(declared));
+                let declared = if matches!((&ty, &declared), (Type::Object(..), Type::Tool(_)))
+                    && ty.fit(&declared, self.interface).is_ok()
+                {
+                    ty.clone()
+                } else {
+                    declared
+                };
                 self.bind_slot(*name, slot, declared.clone());
                 (name, slot, declared)
             }
@@ -269,8 +276,14 @@ impl<'a> Lower<'a> {
             }
             false => (None, None),
         };
+        let home = matches!(target.ty, Type::Object(..))
+            .then(|| self.home(&target, callee.span))
+            .flatten();
+        let source =
+            if let Some(Value::Tool(tool)) = target.expr.literal() { Some(*tool) } else { home };
         let mut call = plan::Step {
-            target,
+            target: target.expr,
+            home,
             block: id,
             request,
             reference,
@@ -296,6 +309,9 @@ impl<'a> Lower<'a> {
         (call.pattern, kept) = self.answer_pattern(step, method);
         call.repeat = self.repeat(step);
         call.keep = self.keep(step, kept);
+        if let Some(Keep::Let(name, _)) = &step.keep {
+            self.variables.get_mut(name.text).into_iter().for_each(|kept| kept.home = source);
+        }
         let on_false = self.on_false(usage).filter(|_| is_check);
         self.graph.emit(Op::Call(Box::new(call)), step.span).otherwise = on_false;
     }
@@ -309,22 +325,37 @@ impl<'a> Lower<'a> {
     }
 
     /// Resolves `TOOL.BLOCK` or `TOOL.PROTOCOL.BLOCK`.
-    fn block(&mut self, callee: Ast<'a>) -> Option<(Expr, BlockId, Name<'a>)> {
+    fn block(&mut self, callee: Ast<'a>) -> Option<(Typed, BlockId, Name<'a>)> {
         let ExprKind::Field(base, name) = &callee.kind else { return None };
-        let (tool, protocol) = self.tool_and_protocol(base);
+        let (mut tool, protocol) = self.tool_and_protocol(base);
+        if let Type::Outcome(reply) = tool.ty.clone() {
+            tool = self.coerce(tool, &reply, base.span);
+        }
         let (interface, written) =
             (self.interface, &self.source(base.span).text[base.span.range()]);
-        let mut protocols = match &tool.ty {
-            Type::Tool(protocols) => protocols.to_vec(),
-            Type::Unknown => return None,
-            other => {
-                self.error(
-                    base.span,
-                    format!("`{written}` is {}, not a tool", self.describe(other)),
-                );
-                return None;
-            }
-        };
+        let mut protocols =
+            match &tool.ty {
+                Type::Tool(protocols) => protocols.to_vec(),
+                Type::Object(_, Some(protocol)) => vec![*protocol],
+                Type::Object(_, None) => {
+                    let error = self.diagnostic(
+                        base.span,
+                        format!("`{written}` may be any object, so it has no blocks"),
+                    );
+                    self.report(error.label(format!(
+                        "name its interface: `narrow({written}, Module::Interface)`"
+                    )));
+                    return None;
+                }
+                Type::Unknown => return None,
+                other => {
+                    self.error(
+                        base.span,
+                        format!("`{written}` is {}, not a tool", self.describe(other)),
+                    );
+                    return None;
+                }
+            };
         if let (Some(first), Some(last)) = (protocol.first(), protocol.last()) {
             let (path, all) = (dotted(&protocol), protocols);
             protocols = best_matches(all.iter().copied(), &path, |id| &interface[id].name);
@@ -343,7 +374,7 @@ impl<'a> Lower<'a> {
         let hides = offered().any(|id| is_own(&id));
         let mut found = offered().filter(|id| !hides || is_own(id));
         match (found.next(), found.next()) {
-            (Some(block), None) => return Some((tool.expr, block, *name)),
+            (Some(block), None) => return Some((tool, block, *name)),
             (Some(a), Some(b)) => {
                 let [a, b] = [a, b].map(|id| &interface[interface[id].protocol].name);
                 let error = self.diagnostic(

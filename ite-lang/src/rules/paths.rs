@@ -341,7 +341,7 @@ impl Explorer<'_> {
                 });
                 Event::Call {
                     block: step.block,
-                    tool: self.paths.values.eval(site, &step.target),
+                    tool: self.paths.values.eval(site, &step.tool()),
                     parameters,
                 }
             }

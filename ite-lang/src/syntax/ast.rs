@@ -269,8 +269,8 @@ pub enum ExprKind<'s> {
     Search(Box<Expr<'s>>),
     /// `a | b`
     Either(Vec<Expr<'s>>),
-    /// `error CODE ~ "regex"`
-    Error(Name<'s>, Option<Box<Expr<'s>>>),
+    /// `error CODE(member: PATTERN) ~ "regex"`
+    Error(Name<'s>, Option<Vec<Entry<'s>>>, Option<Box<Expr<'s>>>),
 }
 
 /// An argument, or an entry in braces.

@@ -89,11 +89,17 @@ impl<'s> Parser<'s> {
                     self.name("a name")?;
                 }
                 let span = self.since(start);
+                let members =
+                    self.eat_inline("(").then(|| self.separated(")", Self::entry)).transpose()?;
                 let message = match self.continues() && self.at("~") {
                     true => Some(Box::new(self.prefix()?)),
                     false => None,
                 };
-                ExprKind::Error(Name { text: &self.source.text[span.range()], span }, message)
+                ExprKind::Error(
+                    Name { text: &self.source.text[span.range()], span },
+                    members,
+                    message,
+                )
             }
             ("unordered", _) if self.ahead(1).text == "[" => {
                 self.bump();

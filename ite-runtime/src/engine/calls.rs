@@ -7,6 +7,8 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use ite_core::config::REFERENCE_KEY;
+use ite_core::expr::Expr;
 use ite_core::interface::{MessageId, Role};
 use ite_core::pattern::Pattern;
 use ite_core::plan::{self, Branch, Payload, ToolId};
@@ -77,7 +79,7 @@ impl<'a> Machine<'a> {
     pub fn prepare(&mut self, step: &'a plan::Step) -> Flow<Prepared<'a>> {
         let (block, method) =
             (&self.interface[step.block], &self.interface[self.interface[step.block].method]);
-        let tool = self.tool(&step.target)?;
+        let tool = step.home.map_or_else(|| self.tool(&step.target), Ok)?;
         let timeout = step.timeout.as_ref().map(|timeout| self.duration(timeout)).transpose()?;
         let mut channel = self
             .tools
@@ -85,6 +87,14 @@ impl<'a> Machine<'a> {
             .recording(timeout.or(method.timeout.map(Duration::from_nanos)));
         if step.keep.is_some() && !self.envelopes.is_empty() {
             channel = channel.with_envelope();
+        }
+        if step.home.is_some() {
+            let text = self.scope().eval(&Expr::Field(Box::new(step.target.clone()), 0))?;
+            let text = text
+                .as_bytes()
+                .filter(|text| !text.is_empty())
+                .ok_or_else(|| "the reference is nil".to_owned())?;
+            channel = channel.with_metadata(REFERENCE_KEY, text)?;
         }
         let channel = self.add_metadata(channel, tool, &step.metadata)?;
         let request = step
@@ -254,8 +264,9 @@ impl<'a> Machine<'a> {
             }
         };
         // A pattern on a true-or-false reply replaces the block's own branch, and any other adds to it.
-        let branch =
-            branch != Branch::False || (pattern.is_some() && matches!(block.role, Role::Predicate));
+        let branch = branch != Branch::False
+            || (pattern.is_some()
+                && matches!((&block.role, &value), (Role::Predicate, Value::Bool(_))));
         let why = match pattern {
             Some(pattern) if branch => {
                 Why::of(pattern.check(&self.scope(), &value)?, pattern, value.clone(), negated)
@@ -301,6 +312,11 @@ impl<'a> Machine<'a> {
             {
                 Ok(reply) => {
                     last = reply.clone();
+                    let reply = if method.path == super::pictures::SCREENSHOT {
+                        self.attach(call.tool, reply)
+                    } else {
+                        reply
+                    };
                     Ok(self.secrets().mask_message(interface, method.reply, reply))
                 }
                 Err(failure) => Err(self.secrets().mask_failure(failure)),

@@ -191,6 +191,12 @@ impl<'a> Machine<'a> {
                 ("is not as expected", String::new(), expected.clone(), actual.clone())
             }
             Why::Branch { block, branch, reply, reference } => {
+                let method = &self.interface[block.method];
+                let printed = method
+                    .script
+                    .as_ref()
+                    .and_then(|_| wire::decode(self.interface, method.reply, reply).ok());
+                notes.extend(printed.map(|printed| format!("all of it: {}", self.show(&printed))));
                 let (path, expected, actual) =
                     self.branch_difference(block, *branch, reply, reference);
                 (

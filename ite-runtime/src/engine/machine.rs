@@ -70,6 +70,8 @@ pub(super) struct Shared<'a> {
     pub defaults: RefCell<Vec<(ToolId, String, Value)>>,
     pub started: Instant,
     pub steps: Cell<u64>,
+    /// How often the browsers have been photographed.
+    pub photographs: Cell<u32>,
     lost: RefCell<Vec<ToolId>>,
     deferred: RefCell<Vec<(NodeId, Vec<(Slot, Saved)>)>>,
     /// For each node, the branches that have been reported.
@@ -121,6 +123,7 @@ impl<'a> Machine<'a> {
             defaults: RefCell::default(),
             started: Instant::now(),
             steps: Cell::default(),
+            photographs: Cell::default(),
             lost: RefCell::default(),
             deferred: RefCell::default(),
             reported: vec![Cell::default(); plan.nodes.len()],
@@ -292,7 +295,10 @@ impl<'a> Machine<'a> {
             };
             self.at = match result {
                 Ok(true) => node.next,
-                Ok(false) => node.otherwise.unwrap_or(node.sinks.fault),
+                // An action's own code can take the branch `false` too.
+                Ok(false) => {
+                    node.otherwise.unwrap_or_else(|| (self.implied_fail(None), node.sinks.fault).1)
+                }
                 Err(Stop::Alarm(reason)) if self.cleanup_start.is_some() => {
                     let message = format!("cleanup is cut short: {}", reason.unwrap_or_default());
                     return self.find(Finding { node: Some(self.at), ..error(message) });
@@ -403,6 +409,9 @@ impl<'a> Machine<'a> {
                 self.set(*into, part);
             }
             Op::Suspend => self.is_suspended = true,
+        }
+        if matches!(node.op, Op::ImpliedFail(_) | Op::Report | Op::Verdict(Verdict::Fail, _)) {
+            Box::pin(self.photograph()).await;
         }
         Ok(true)
     }

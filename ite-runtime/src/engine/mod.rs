@@ -9,6 +9,7 @@ mod host;
 mod machine;
 mod metadata;
 mod pacing;
+mod pictures;
 mod pool;
 mod sequence;
 mod streams;

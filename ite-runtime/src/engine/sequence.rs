@@ -147,6 +147,9 @@ impl<'a> Machine<'a> {
                 None => self.guard(running).await??,
             };
             let reply = self.record_calls(call);
+            if result == Ok(ite_core::plan::Branch::False) {
+                return Err("the block's code took the branch `false`".to_owned().into());
+            }
             let decoded = || {
                 ite_core::wire::decode(
                     self.interface,

@@ -150,6 +150,83 @@ pub struct File {
     pub content: Vec<u8>,
 }
 
+/// The message `ite.v1.Script`.
+#[derive(Clone, PartialEq, ::ite_runtime::prost::Message)]
+#[prost(prost_path = "::ite_runtime::prost")]
+pub struct Script {
+    /// The name of its file.
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(bytes, tag = "2")]
+    pub text: Vec<u8>,
+    /// They become environment variables.
+    #[prost(map = "string, string", tag = "3")]
+    pub parameters: ::std::collections::HashMap<String, String>,
+    /// The verification files that are put beside it, by name.
+    #[prost(map = "string, bytes", tag = "4")]
+    pub files: ::std::collections::HashMap<String, Vec<u8>>,
+    /// The last line of its output has to be `true` or `false`.
+    #[prost(bool, tag = "5")]
+    pub check: bool,
+}
+
+/// The message `ite.v1.ScriptResult`.
+#[derive(Clone, PartialEq, ::ite_runtime::prost::Message)]
+#[prost(prost_path = "::ite_runtime::prost")]
+pub struct ScriptResult {
+    /// What a check printed last.
+    #[prost(bool, tag = "1")]
+    pub holds: bool,
+    /// Its standard output.
+    #[prost(string, tag = "2")]
+    pub output: String,
+    /// Its standard error.
+    #[prost(string, tag = "3")]
+    pub log: String,
+}
+
+/// The protocol `ite.v1.ScriptRunner`.
+pub mod script_runner {
+    use ::ite_runtime as rt;
+
+    /// Calls a tool that speaks `ite.v1.ScriptRunner`.
+    pub struct Adapter<'a>(pub &'a rt::Channel);
+
+    impl Adapter<'_> {
+        /// Runs a script in a new folder. Cancelling the call ends its whole process group.
+        pub async fn run(
+            &self,
+            request: &super::Script,
+        ) -> Result<super::ScriptResult, rt::Failure> {
+            self.0.call("/ite.v1.ScriptRunner/Run", request).await
+        }
+    }
+
+    /// The run-time code of the blocks.
+    struct Blocks;
+
+    #[allow(unused_variables)]
+    impl Blocks {
+        /// The block `Run`.
+        async fn run(step: &rt::Step<'_>) -> rt::BlockResult {
+            // parameter
+            let request = step.parameters::<super::Script>()?;
+            // exec
+            let reply = Adapter(step.channel()).run(&request).await?;
+            // branch
+            Ok(rt::Branch::Default)
+        }
+    }
+
+    /// Binds every block that needs no comparison from the integrator.
+    #[allow(unused_variables)]
+    pub fn bind(bindings: &mut rt::Bindings) {
+        bindings.block("ite.v1.ScriptRunner", "Run", 0xa21a8c3a441d0e40, |step| {
+            Box::pin(Blocks::run(step))
+        });
+    }
+}
+
 /// `Restart`, `PutFile` and `GetFile` need the tool's token in the request metadata `ite-token`.
 pub mod tool_access {
     use ::ite_runtime as rt;

@@ -15,22 +15,30 @@ pub enum Address {
     /// The same, with TLS.
     Https(Authority),
     Unix(PathBuf),
+    Corba(std::sync::Arc<super::corba::Reference>),
 }
 
 pub(crate) trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
 
+pub(super) async fn connect_tcp(address: impl tokio::net::ToSocketAddrs) -> io::Result<TcpStream> {
+    let socket = TcpStream::connect(address).await?;
+    // Connecting to a free local port now and then reaches the connecting socket itself.
+    if socket.local_addr()? == socket.peer_addr()? {
+        return Err(io::ErrorKind::ConnectionRefused.into());
+    }
+    socket.set_nodelay(true).map(|()| socket)
+}
+
 impl Address {
-    /// Reads `host:port`, `http://host:port`, `https://host` or `unix:path`. A path is relative to `base`.
+    /// Reads `host:port`, `http://host:port`, `https://host` `unix:path`, or a CORBA reference. A path is relative to `base`.
     pub fn parse(text: &str, base: &Path) -> Result<Address, String> {
         if let Some(path) = text.strip_prefix("unix:") {
             return Ok(Address::Unix(base.join(path.strip_prefix("//").unwrap_or(path))));
         }
-        if let Some(scheme) =
-            ["corbaloc:", "corbaname:", "IOR:"].iter().find(|scheme| text.starts_with(**scheme))
-        {
-            return Err(format!("this version of ite cannot reach `{scheme}` addresses"));
+        if let Some(reference) = super::corba::Reference::parse(text) {
+            return reference.map(|reference| Address::Corba(reference.into()));
         }
         let secure = text.trim().strip_prefix("https://");
         let rest =
@@ -54,27 +62,26 @@ impl Address {
     pub(crate) async fn connect(&self) -> io::Result<Box<dyn Socket>> {
         Ok(match self {
             Address::Tcp(authority) | Address::Https(authority) => {
-                let socket = TcpStream::connect(authority.as_str()).await?;
-                // Connecting to a free local port now and then reaches the connecting socket itself.
-                if socket.local_addr()? == socket.peer_addr()? {
-                    return Err(io::ErrorKind::ConnectionRefused.into());
-                }
-                socket.set_nodelay(true)?;
-                Box::new(socket)
+                Box::new(connect_tcp(authority.as_str()).await?)
             }
+            Address::Corba(reference) => Box::new(reference.connect().await?),
             Address::Unix(path) => Box::new(UnixStream::connect(path).await?),
         })
     }
 
     /// The same for the different spellings of one address.
     pub(crate) fn identity(&self) -> String {
-        let (Address::Tcp(authority) | Address::Https(authority)) = self else {
-            return self.to_string();
+        let (host, port) = match self {
+            Address::Tcp(authority) | Address::Https(authority) => {
+                (authority.host(), authority.port_u16().unwrap_or(0))
+            }
+            Address::Corba(reference) => reference.endpoint(),
+            Address::Unix(_) => return self.to_string(),
         };
-        let host = authority.host().trim_matches(['[', ']']).to_ascii_lowercase();
+        let host = host.trim_matches(['[', ']']).to_ascii_lowercase();
         let local = host == "localhost"
             || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified());
-        format!("{}:{}", if local { "localhost" } else { &host }, authority.port_u16().unwrap_or(0))
+        format!("{}:{port}", if local { "localhost" } else { &host })
     }
 }
 
@@ -83,6 +90,7 @@ impl fmt::Display for Address {
         match self {
             Address::Tcp(authority) => authority.fmt(f),
             Address::Https(authority) => write!(f, "https://{authority}"),
+            Address::Corba(reference) => f.write_str(&reference.text),
             Address::Unix(path) => write!(f, "unix:{}", path.display()),
         }
     }

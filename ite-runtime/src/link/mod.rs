@@ -1,9 +1,11 @@
 //! The transports under the adapters. Only protobuf bytes cross a link.
 
 mod address;
+pub mod corba;
 mod eager;
 mod envelope;
 mod grpc;
+mod script;
 mod tls;
 
 use std::pin::Pin;
@@ -19,6 +21,7 @@ use ite_core::{Failure, config};
 pub use address::Address;
 pub use envelope::Envelope;
 pub use grpc::{GrpcLink, GrpcOptions};
+pub(crate) use script::Scripted;
 pub use tls::{Tls, TlsFiles};
 
 pub(crate) fn over_limit(length: &dyn std::fmt::Display, most: usize) -> String {

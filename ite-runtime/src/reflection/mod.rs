@@ -31,7 +31,7 @@ pub struct Reflected {
 
 /// Asks each of `tools`, which are started for that if need be. The outer error is for bad settings.
 pub fn reflect(
-    job: &Job,
+    job: &std::sync::Arc<Job>,
     tools: &[ToolId],
 ) -> Result<Vec<Result<Reflected, Diagnostic>>, Diagnostics> {
     let (runtime, mut secrets) = (crate::engine::runtime()?, Secrets::default());

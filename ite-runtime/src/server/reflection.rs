@@ -116,13 +116,15 @@ impl Service {
     pub(super) fn with_reflection(mut self) -> Service {
         let mut descriptions =
             vec![Description::Encoded(include_str!("../generated/reflection.base64"))];
+        // To list protocols that it cannot describe would only mislead.
+        let paths = if self.about.descriptions.is_empty() { &[][..] } else { &PATHS };
         descriptions.append(&mut self.about.descriptions);
         let catalogue = Arc::new(Catalogue {
             services: self.protocols(),
             descriptions,
             files: OnceLock::new(),
         });
-        for path in PATHS {
+        for path in paths {
             self = self.two_way_stream(
                 path,
                 &catalogue,

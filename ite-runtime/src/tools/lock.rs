@@ -1,5 +1,6 @@
 //! One test at a time holds a tool's address, across all processes of a machine.
 
+use std::collections::BTreeSet;
 use std::fs::{File, Permissions, TryLockError};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -7,6 +8,10 @@ use std::time::{Duration, Instant};
 
 /// Waiting is mentioned after this long.
 const NOTICE_AFTER: Duration = Duration::from_secs(5);
+
+/// How an identity starts that only the workers of this process take turns on.
+pub const WITHIN_RUN: &str = "the registered tool ";
+static HELD_WITHIN_RUN: std::sync::Mutex<BTreeSet<String>> = std::sync::Mutex::new(BTreeSet::new());
 
 pub struct AddressLock {
     identity: String,
@@ -37,6 +42,13 @@ impl AddressLock {
 
     pub async fn acquire(&mut self, notice: &mut impl FnMut(String)) -> Result<(), String> {
         let identity = self.identity.clone();
+        if identity.starts_with(WITHIN_RUN) {
+            while !self.held && !crate::lock(&HELD_WITHIN_RUN).insert(identity.clone()) {
+                tokio::time::sleep(Duration::from_millis(2)).await;
+            }
+            self.held = true;
+            return Ok(());
+        }
         let failed = |error| format!("cannot lock {identity} in /tmp: {}", crate::cause(&error));
         if self.file.is_none() {
             self.file = Some(self.open().map_err(failed)?);
@@ -58,6 +70,9 @@ impl AddressLock {
     }
 
     pub fn release(&mut self) {
+        if self.held && self.file.is_none() {
+            crate::lock(&HELD_WITHIN_RUN).remove(&self.identity);
+        }
         if std::mem::take(&mut self.held)
             && self.file.as_ref().is_some_and(|file| file.unlock().is_err())
         {

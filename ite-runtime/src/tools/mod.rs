@@ -1,5 +1,6 @@
 //! The tools of a worker: where they are, starting and stopping them, and taking turns on them.
 
+pub(crate) mod group;
 mod lock;
 mod process;
 mod settings;
@@ -42,7 +43,7 @@ fn error(message: String) -> Finding {
 
 impl Tools {
     pub fn new(
-        job: &Job,
+        job: &Arc<Job>,
         site: &Site,
         bindings: Option<&Bindings>,
         secrets: &mut Secrets,
@@ -54,7 +55,7 @@ impl Tools {
             }
             _ if tool.shared || !tool.needs.is_empty() => None,
             // The registry keeps other runs away, and this keeps the workers of one apart.
-            (None, Some(name)) => Some(format!("the registered tool {name}")),
+            (None, Some(name)) => Some(format!("{}{name}", lock::WITHIN_RUN)),
             (None, None) => tool.address.as_ref().map(Address::identity),
         };
         let mut identities: Vec<String> = tools.iter().filter_map(identity).collect();
@@ -92,7 +93,7 @@ impl Tools {
     }
 
     pub fn speaks_grpc(&self, tool: ToolId) -> bool {
-        self.tools[tool.index()].address.is_some()
+        !matches!(self.tools[tool.index()].address, None | Some(Address::Corba(_)))
     }
 
     pub fn uses_name(&self, registered: &str) -> bool {

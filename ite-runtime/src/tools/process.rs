@@ -3,14 +3,13 @@
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use ite_core::time::format_duration;
-use rustix::process::{Pid, Signal, kill_process_group};
 
+use super::group::Group;
 use crate::link::Address;
 
 /// How long a tool may take to end after SIGTERM.
@@ -18,9 +17,6 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// The most bytes of a tool's output that are recorded with one test.
 const MAX_OUTPUT: u64 = 64 << 10;
-
-/// Leads the tool's process group. Its input ends when we do, even by SIGKILL, and then it kills the group.
-const WATCHDOG: &str = "trap '' TERM; read _; kill -s KILL 0";
 
 pub struct Launch {
     pub program: PathBuf,
@@ -35,8 +31,7 @@ pub struct Launch {
 }
 
 pub struct Process {
-    tool: Child,
-    watchdog: Child,
+    group: Group,
     output: File,
     /// How much of it has been handed out.
     taken: u64,
@@ -82,31 +77,15 @@ impl Process {
 
     fn spawn(launch: &Launch) -> io::Result<Process> {
         let output = tempfile::tempfile()?;
-        // In a group of its own, the tool misses Ctrl-C, and is still there for the cleanup.
-        let mut watchdog = Command::new("/bin/sh");
-        watchdog
-            .args(["-c", WATCHDOG])
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
         let mut tool = Command::new(&launch.program);
         tool.args(&launch.arguments).envs(launch.env.iter().cloned()).current_dir(&launch.cwd);
-        tool.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
-        let mut watchdog = watchdog.spawn()?;
-        match tool.process_group(watchdog.id() as i32).spawn() {
-            Ok(tool) => Ok(Process { tool, watchdog, output, taken: 0 }),
-            Err(error) => watchdog.wait().and(Err(error)),
-        }
+        tool.stdout(output.try_clone()?).stderr(output.try_clone()?);
+        Ok(Process { group: Group::spawn(&mut tool, None)?, output, taken: 0 })
     }
 
     /// How the tool ended, if it has.
     pub fn exit(&mut self) -> Option<String> {
-        let status = self.tool.try_wait().ok()??;
-        Some(match status.code() {
-            Some(code) => format!("exited with status {code}"),
-            None => format!("was killed by signal {}", status.signal().unwrap_or(0)),
-        })
+        self.group.exit().map(Group::describe)
     }
 
     /// The last lines that the tool wrote.
@@ -150,13 +129,10 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let (group, start) = (Pid::from_child(&self.watchdog), Instant::now());
-        let _ = kill_process_group(group, Signal::TERM);
+        let start = Instant::now();
+        self.group.ask_to_end();
         while self.exit().is_none() && start.elapsed() < STOP_TIMEOUT {
             std::thread::sleep(Duration::from_micros(100) + start.elapsed() / 20);
         }
-        let _ = kill_process_group(group, Signal::KILL);
-        // The tool may have left the group.
-        let _ = (self.tool.kill(), self.tool.wait(), self.watchdog.wait());
     }
 }

@@ -19,7 +19,7 @@ use crate::secrets::Secrets;
 
 /// The tools, and an order in which each comes after those whose addresses it uses.
 pub fn resolve(
-    job: &Job,
+    job: &Arc<Job>,
     site: &Site,
     bindings: Option<&Bindings>,
     secrets: &mut Secrets,
@@ -65,6 +65,7 @@ pub fn resolve(
         let mut tool = filler.tool(is_called, in_process)?;
         listeners.push(filler.listener);
         (tool.needs, tool.provided) = (needs[at].clone(), provided.collect());
+        tool.has_scripts = others.iter().any(|own| job.suite.interface[own.origin.file].script);
         tool.claim = site.claim.clone().filter(|_| tool.registered.is_some());
         tool.relink();
         tools[at] = Some(tool);
@@ -85,7 +86,7 @@ fn mentions(tool: &ToolSettings, other: &ToolSettings) -> bool {
 }
 
 struct Filler<'a> {
-    job: &'a Job,
+    job: &'a Arc<Job>,
     settings: &'a ToolSettings,
     tools: &'a [Option<Tool>],
     secrets: &'a mut Secrets,
@@ -118,7 +119,7 @@ impl Filler<'_> {
         in_process: Option<&Arc<dyn Link>>,
     ) -> Result<Tool, Diagnostic> {
         let (settings, root) = (self.settings, &self.job.settings.root);
-        let mut tool = Tool::new(settings);
+        let mut tool = Tool::new(self.job, settings);
         let token = self.token()?;
         tool.launch = self.launch(token.as_deref())?;
         tool.address = match (&settings.address, self.listener.is_some()) {
@@ -144,6 +145,9 @@ impl Filler<'_> {
             .as_ref()
             .map(Tls::new)
             .transpose();
+        if settings.tls.is_some() && matches!(tool.address, Some(Address::Corba(_))) {
+            return Err(settings.name.error("a CORBA address cannot have `tls`"));
+        }
         tool.options = GrpcOptions {
             tls: tls.map_err(|cause| settings.name.error(cause))?,
             token: token

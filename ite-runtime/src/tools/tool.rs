@@ -4,18 +4,22 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use ite_core::Verdict;
-use ite_core::config::ToolSettings;
+use ite_core::config::{Job, ToolSettings};
 use ite_core::event::Finding;
 
 use super::process::{Launch, Process};
 use crate::channel::Channel;
-use crate::link::{Address, Broken, GrpcLink, GrpcOptions, Link, Routed};
+use crate::link::corba::CorbaLink;
+use crate::link::{Address, Broken, GrpcLink, GrpcOptions, Link, Routed, Scripted};
 use crate::registry::{Claim, Claimed};
 
 /// A tool that has failed to start so many times in a row is not tried again.
 const MAX_STARTS: u32 = 3;
 
 pub struct Tool {
+    job: Arc<Job>,
+    /// Some of its blocks are scripts.
+    pub has_scripts: bool,
     pub name: String,
     /// Where `ite.toml` describes it.
     place: String,
@@ -43,9 +47,11 @@ pub struct Tool {
 }
 
 impl Tool {
-    pub fn new(settings: &ToolSettings) -> Tool {
+    pub fn new(job: &Arc<Job>, settings: &ToolSettings) -> Tool {
         let (place, bare) = (&settings.name.place, Arc::new(Broken(String::new())));
         Tool {
+            job: job.clone(),
+            has_scripts: false,
             name: settings.name.text.clone(),
             place: format!("{}:{}", place.file, place.line),
             shared: settings.shared,
@@ -72,6 +78,9 @@ impl Tool {
         let is_up = self.launch.is_none() || self.process.get_mut().is_some();
         self.bare = match (&self.in_process, &self.address) {
             (Some(link), _) => link.clone(),
+            (None, Some(Address::Corba(reference))) if is_up => {
+                Arc::new(CorbaLink::new(self.job.clone(), reference.clone()))
+            }
             (None, Some(address)) if is_up => {
                 Arc::new(GrpcLink::with_options(address.clone(), self.options.clone()))
             }
@@ -81,6 +90,9 @@ impl Tool {
             _ => Arc::new(Broken(format!("the tool `{}` did not start", self.name))),
         };
         let mut link = self.bare.clone();
+        if self.has_scripts {
+            link = Arc::new(Scripted::new(self.job.clone(), link));
+        }
         if let Some(claim) = self.claim.clone().filter(|_| !self.shared) {
             link = Arc::new(Claimed(claim, link));
         }

@@ -7,7 +7,6 @@ use ite_core::interface::{Limits, Scalar};
 use super::{Mapper, members};
 use crate::decl::{Features, Field, Name, Presence, Site};
 use crate::omg::model::{GLOBAL, Id, What};
-use crate::omg::types::integers;
 
 pub const SUPPORT_FILE: &str = "ite_omg.proto";
 
@@ -34,7 +33,7 @@ pub fn scalar(mapper: &Mapper, ty: &Type) -> Option<(Scalar, Limits)> {
         Type::Integer { .. } | Type::Octet => Scalar::Uint32,
         _ => return None,
     };
-    let narrow = integers(ty).filter(|own| Some(own) != scalar.integers().as_ref());
+    let narrow = ty.integers().filter(|own| Some(own) != scalar.integers().as_ref());
     Some((
         scalar,
         Limits {
@@ -56,11 +55,19 @@ impl Mapper<'_> {
             }
             Type::Named(_) | Type::Object => (".ite.omg.Reference", SUPPORT_FILE),
             Type::TypeCode => (".ite.omg.TypeCode", SUPPORT_FILE),
-            Type::Any => (".google.protobuf.Any", "google/protobuf/any.proto"),
+            Type::Any => {
+                // What an `any` may hold.
+                [SUPPORT_FILE, "google/protobuf/wrappers.proto"]
+                    .into_iter()
+                    .for_each(|file| self.import(file));
+                (".google.protobuf.Any", "google/protobuf/any.proto")
+            }
             _ => return None,
         };
         self.import(file);
-        Some((name.to_owned(), Limits::default()))
+        let interface =
+            if let Type::Named(name) = self.model.actual(ty) { Some(name.clone()) } else { None };
+        Some((name.to_owned(), Limits { interface, ..Limits::default() }))
     }
 
     /// Adds a field to a message, with the next number.
@@ -85,14 +92,23 @@ impl Mapper<'_> {
                 let each_length = each.maxlen.map(|most| (most, each.exact));
                 (
                     name,
-                    Limits { maxlen, exact, each_length, range: each.range, ..Limits::default() },
+                    Limits {
+                        maxlen,
+                        exact,
+                        each_length,
+                        range: each.range,
+                        interface: each.interface,
+                        ..Limits::default()
+                    },
                     true,
                 )
             }
             (None, _) => (self.boxed(message, &site, ty), Limits::default(), false),
         };
-        let has_limits =
-            limits.maxlen.is_some() || limits.range.is_some() || limits.each_length.is_some();
+        let has_limits = limits.maxlen.is_some()
+            || limits.range.is_some()
+            || limits.each_length.is_some()
+            || limits.interface.is_some();
         let (ty, fields) =
             (Name { text: name, at: site.name.at.clone() }, &mut self.out.messages[message].fields);
         let limits = has_limits.then(|| Box::new(limits));

@@ -71,7 +71,8 @@ impl Mapped {
             if let Some(definition) = definition(model, id).filter(|_| {
                 entity.state == State::Complete || !self.definitions.contains_key(&entity.scoped)
             }) {
-                self.definitions.insert(entity.scoped.clone(), definition);
+                let mapped = mapper.full_name(id).trim_start_matches('.').to_owned();
+                self.definitions.insert(entity.scoped.clone(), Definition { mapped, ..definition });
             }
             let outermost = model.entities[entity.parent].what == What::Module
                 && entity.state == State::Complete;
@@ -136,7 +137,7 @@ fn definition(model: &Model, id: Id) -> Option<Definition> {
         What::Alias(ty, _) if entity.inclusion.is_some() => Body::Alias(ty.clone()),
         _ => return None,
     };
-    Some(Definition { repository_id: entity.repository_id.clone(), body })
+    Some(Definition { repository_id: entity.repository_id.clone(), body, mapped: String::new() })
 }
 
 /// A type without its sequences, arrays and typedefs.

@@ -133,6 +133,7 @@ fn service(layout: &mut Layout, index: usize, service: wire::Service) -> Service
             client_streams: method.client_streaming,
             server_streams: method.server_streaming,
             operation: None,
+            script: None,
         });
         methods.collect()
     });

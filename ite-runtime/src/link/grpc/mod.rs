@@ -120,7 +120,7 @@ impl GrpcLink {
     fn authority(&self) -> Authority {
         match &self.address {
             Address::Tcp(authority) | Address::Https(authority) => authority.clone(),
-            Address::Unix(_) => Authority::from_static("localhost"),
+            Address::Unix(_) | Address::Corba(_) => Authority::from_static("localhost"),
         }
     }
 
