@@ -1,4 +1,4 @@
-//! Feeds the parser that `PARSER` names: `ite`, `reply`, or a file extension of IDL.
+//! Feeds the parser that `PARSER` names: `ite`, `reply`, `giop`, or a file extension of IDL.
 #![no_main]
 
 use std::path::Path;
@@ -28,6 +28,7 @@ static PROBE: LazyLock<(Interface, Vec<Tool>)> = LazyLock::new(|| {
 libfuzzer_sys::fuzz_target!(|data: &[u8]| match PARSER.as_str() {
     "ite" => test(data),
     "reply" => reply(data),
+    "giop" => giop(data),
     extension => idl(extension, data),
 });
 
@@ -56,6 +57,20 @@ fn reply(data: &[u8]) {
     );
     if let Ok(value) = wire::decode(interface, id, &data.to_vec().into()) {
         let _ = (value.display(interface).to_string(), wire::encode(interface, id, &value));
+    }
+}
+
+/// The first byte chooses the operation.
+fn giop(data: &[u8]) {
+    static ECHO: LazyLock<Interface> = LazyLock::new(|| {
+        let project =
+            Project::open(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/corba"), None);
+        project.expect("the echo project").idl.load().expect("the echo's IDL").interface
+    });
+    let Some((choice, message)) = data.split_first() else { return };
+    let method = &ECHO.methods[usize::from(*choice) % ECHO.methods.len()];
+    if let Some(Ok(reply)) = ite_runtime::link::corba::decode_reply(&ECHO, method, message) {
+        drop(wire::decode(&ECHO, method.reply, &reply));
     }
 }
 

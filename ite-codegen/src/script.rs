@@ -148,15 +148,10 @@ fn header(source: &Source, errors: &mut Diagnostics) -> Header {
             continue;
         };
         let (word, rest) = text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), ""));
-        // Prose starts with a space and is not in capitals, and below the top even capitals are prose.
+        // Prose starts with a space, and is not in capitals. Below the top, it may be, but then does not fit.
         let is_tight = line.contains(&format!("#{word}"));
-        let keyword = if is_tight && is_top {
-            word.to_uppercase()
-        } else if is_tight || is_top {
-            word.to_owned()
-        } else {
-            String::new()
-        };
+        let may_be_prose = !is_tight && !is_top;
+        let keyword = if is_tight && is_top { word.to_uppercase() } else { word.to_owned() };
         let name = || {
             Some(Name { text: rest.trim().to_owned(), at: at.clone() })
                 .filter(|name| annotation::is_name(&name.text))
@@ -171,6 +166,11 @@ fn header(source: &Source, errors: &mut Diagnostics) -> Header {
                     (_, Some(_)) => Err(format!("the script has a `#{keyword}` already")),
                     (name, place) => Ok(*place = name),
                 }
+            }
+            "BR" if may_be_prose
+                && !["true", "false", "default"].iter().any(|own| rest.trim().starts_with(own)) =>
+            {
+                Ok(())
             }
             "BR" => Ok(header.branches.extend(
                 rest.split([' ', '\t', ','])
@@ -189,7 +189,7 @@ fn header(source: &Source, errors: &mut Diagnostics) -> Header {
                 .doc
                 .extend((is_top && !text.starts_with('!')).then(|| text.trim().to_owned()))),
         };
-        errors.extend(result.err().map(|cause| source.error(at, cause)));
+        errors.extend(result.err().filter(|_| !may_be_prose).map(|cause| source.error(at, cause)));
     }
     header
 }

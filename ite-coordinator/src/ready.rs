@@ -42,6 +42,9 @@ enum Tool {
         /// The browser's program [default: the one that the driver finds]
         #[arg(long, value_name = "PROGRAM")]
         browser: Option<PathBuf>,
+        /// What `gotoURL` puts before an address that starts with `/`
+        #[arg(long, value_name = "URL")]
+        base: Option<String>,
         /// Open a window
         #[arg(long)]
         show: bool,
@@ -69,8 +72,8 @@ pub fn serve(Arguments { tool, listen, cert, key, client_ca }: Arguments) -> Out
     }
     let mut service = match tool {
         Tool::Script => script::service(),
-        Tool::Browser { driver, browser, show, wait } => {
-            browser::service(browser::Options { driver, browser, show, wait })
+        Tool::Browser { driver, browser, base, show, wait } => {
+            browser::service(browser::Options { driver, browser, base, show, wait })
                 .map_err(Diagnostic::error)?
         }
     };

@@ -104,6 +104,17 @@ pub struct ToolSettings {
     pub registered: Option<Setting>,
     pub token: Option<Setting>,
     pub gzip: bool,
+    pub long_double: Option<LongDouble>,
+}
+
+/// How a CORBA server lays out a `long double`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LongDouble {
+    /// The standard's binary128.
+    Ieee,
+    /// The processor's 80 bits, which omniORB on x86 sends as they are.
+    X87,
 }
 
 /// A string, and where it was written.

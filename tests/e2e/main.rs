@@ -9,6 +9,7 @@ mod diagnostics;
 mod docs;
 mod faults;
 mod generating;
+mod giop;
 mod kettle;
 mod names;
 mod omg;
@@ -18,8 +19,10 @@ mod reports;
 mod robustness;
 mod rules;
 mod running;
+mod scripts;
 mod starting;
 #[path = "../support/mod.rs"]
 pub mod support;
 mod tables;
+mod telephony;
 mod wire;

@@ -1,10 +1,9 @@
 //! The etcd cases, against a real etcd, under every runner.
 
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
 
-use crate::support::{Finished, Scratch, finish, repository};
+use crate::support::{Finished, Scratch, await_listener, finish, repository};
 
 const PASSES: usize = 9;
 const FAILS: usize = 6;
@@ -18,20 +17,15 @@ pub struct Etcd {
 impl Etcd {
     pub fn start() -> Etcd {
         let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-        let [address, peer] = listeners.map(|listener| listener.local_addr().unwrap().to_string());
+        let [address, peer] = listeners.map(|listener| listener.local_addr().unwrap());
         let arguments = format!(
             "--data-dir data --listen-client-urls http://{address} --advertise-client-urls http://{address} \
              --listen-peer-urls http://{peer} --initial-advertise-peer-urls http://{peer} --initial-cluster default=http://{peer}"
         );
         let data = Scratch::new();
         let process = data.command("etcd", &arguments).stderr(Stdio::null()).spawn().unwrap();
-        let etcd = Etcd { process, address, _data: data };
-        let listens = (0..300).any(|_| {
-            TcpStream::connect(&etcd.address)
-                .inspect_err(|_| std::thread::sleep(Duration::from_millis(100)))
-                .is_ok()
-        });
-        assert!(listens, "etcd did not start");
+        let etcd = Etcd { process, address: address.to_string(), _data: data };
+        await_listener(address.port());
         etcd
     }
 

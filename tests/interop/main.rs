@@ -1,7 +1,9 @@
 //! Tests against real peers. `cargo xtask interop` sets those up and runs this.
 #![allow(clippy::unwrap_used)]
 
+mod browser;
 mod changes;
+mod corba;
 mod corpora;
 mod editor;
 mod etcd;

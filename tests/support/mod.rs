@@ -272,7 +272,10 @@ fn timeless(events: &[Event]) -> Vec<Event> {
     let races = |event: &Event| {
         matches!(
             event,
-            Event::Notice(_) | Event::Cancelled { .. } | Event::Ended { status: Ok(()), .. }
+            Event::Notice(_)
+                | Event::Surveyed(_)
+                | Event::Cancelled { .. }
+                | Event::Ended { status: Ok(()), .. }
         )
     };
     let mut events: Vec<Event> = events.iter().filter(|event| !races(event)).cloned().collect();
@@ -327,6 +330,17 @@ pub fn assert_builds_cleanly(scratch: &Scratch, folder: &str, task: &str) {
             scratch.cargo(&format!("{task} --manifest-path {folder}/Cargo.toml")).exits(0);
         assert!(!finished.errors.contains("warning"), "{}", finished.errors);
     }
+}
+
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+pub fn await_listener(port: u16) {
+    let pause = |_: &_| std::thread::sleep(std::time::Duration::from_millis(20));
+    let listens = (0..1500)
+        .any(|_| std::net::TcpStream::connect(("127.0.0.1", port)).inspect_err(pause).is_ok());
+    assert!(listens, "nothing listens at the port {port}");
 }
 
 /// A process that is killed when this is dropped.

@@ -1,6 +1,7 @@
-//! `cargo xtask codegen [--check]`, `cargo xtask interop [FILTER]`, `cargo xtask bench [GROUP]`
+//! `cargo xtask codegen [--check]`, `cargo xtask interop [FILTER]`, `cargo xtask lint`, `cargo xtask bench [GROUP]`
 
 mod bench;
+mod lint;
 mod peers;
 
 use std::path::{Path, PathBuf};
@@ -10,16 +11,18 @@ type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let outcome =
-        std::env::set_current_dir(root()).map_err(Into::into).and_then(|()| {
-            match arguments.split_first() {
-                Some((task, rest)) if task == "codegen" => codegen(rest),
-                Some((task, rest)) if task == "interop" => interop(rest),
-                Some((task, rest)) if task == "bench" => bench::run(rest),
-                _ => Err("usage: cargo xtask codegen [--check] | interop [FILTER] | bench [GROUP]"
-                    .into()),
-            }
-        });
+    let outcome = std::env::set_current_dir(root()).map_err(Into::into).and_then(|()| {
+        match arguments.split_first() {
+            Some((task, rest)) if task == "codegen" => codegen(rest),
+            Some((task, rest)) if task == "interop" => interop(rest),
+            Some((task, [])) if task == "lint" => lint::all(),
+            Some((task, rest)) if task == "bench" => bench::run(rest),
+            _ => Err(
+                "usage: cargo xtask codegen [--check] | interop [FILTER] | lint | bench [GROUP]"
+                    .into(),
+            ),
+        }
+    });
     outcome.map_or_else(
         |error| {
             eprintln!("error: {error}");
@@ -91,6 +94,13 @@ fn codegen(options: &[String]) -> Outcome {
 fn interop(filter: &[String]) -> Outcome {
     peers::require("etcd", "--version", "install Debian's etcd-server or conda-forge's etcd")?;
     peers::require("omniidl", "-V", "install Debian's omniidl")?;
+    peers::require(
+        "omniNames",
+        "-help",
+        "install Debian's omniorb-nameserver, omniorb and libomniorb4-dev",
+    )?;
+    peers::require("chromedriver", "--version", "install Debian's chromium and chromium-driver")?;
+    peers::require("xmllint", "--version", "install Debian's libxml2-utils")?;
     peers::require("cargo-nextest", "--version", "run `cargo install --locked cargo-nextest`")?;
     let (python, corpus) = (peers::python()?, peers::corpus()?);
     run(cargo("test --test interop -- --test-threads 1")

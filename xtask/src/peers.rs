@@ -42,13 +42,43 @@ pub fn python() -> Outcome<PathBuf> {
     Ok(folder.join("bin/python"))
 }
 
+/// The folder of the programs of these npm packages.
+fn npm(name: &str, packages: &str) -> Outcome<PathBuf> {
+    let install = |folder: &Path| {
+        run(Command::new("npm")
+            .args(["install", "--silent", "--prefix"])
+            .arg(folder)
+            .args(packages.split(' ')))
+    };
+    Ok(prepared(name, packages, install)?.join("node_modules/.bin"))
+}
+
 /// The program `buf`, from its makers' package.
 pub fn buf() -> Outcome<PathBuf> {
-    let package = "@bufbuild/buf@1.76.0";
+    Ok(npm("buf", "@bufbuild/buf@1.76.0")?.join("buf"))
+}
+
+pub fn node_linters() -> Outcome<PathBuf> {
+    npm("linters", "oxlint@1.100.0 typescript@5.9.3")
+}
+
+/// The folder of k6, and of a Python with omniORB.
+pub fn conda() -> Outcome<PathBuf> {
+    let packages = "k6=1.2.3 omniorbpy";
     let install = |folder: &Path| {
-        run(Command::new("npm").args(["install", "--silent", package, "--prefix"]).arg(folder))
+        require("micromamba", "--version", "install micromamba")?;
+        run(Command::new("micromamba")
+            .args(["create", "--quiet", "--yes", "--channel", "conda-forge", "--prefix"])
+            .arg(folder.join("env"))
+            .args(packages.split(' ')))
     };
-    Ok(prepared("buf", package, install)?.join("node_modules/.bin/buf"))
+    Ok(prepared("conda", packages, install)?.join("env/bin"))
+}
+
+pub fn grpctestify() -> Outcome<PathBuf> {
+    let install =
+        |folder: &Path| run(cargo("install --quiet grpctestify@1.6.2 --root").arg(folder));
+    Ok(prepared("grpctestify", "1.6.2", install)?.join("bin/grpctestify"))
 }
 
 /// Real IDL from pinned packages.

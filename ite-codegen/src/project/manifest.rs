@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use ite_core::config::LongDouble;
 use ite_core::config::{
     RegistrySettings, RunLimits, Setting, Settings, TlsSettings, ToolSettings, check_metadata_key,
 };
@@ -80,6 +81,7 @@ struct Tool {
     registered: Option<Text>,
     token: Option<Text>,
     compression: Option<Compression>,
+    long_double: Option<LongDouble>,
 }
 
 #[derive(Deserialize)]
@@ -282,6 +284,7 @@ impl Reader<'_> {
             tool.tls = new.tls.or(tool.tls.take());
             tool.registered = new.registered.or(tool.registered.take());
             tool.token = new.token.or(tool.token.take());
+            tool.long_double = new.long_double.or(tool.long_double);
             (tool.shared, tool.compression) =
                 (new.shared.or(tool.shared), new.compression.or(tool.compression));
             tool.start_timeout = new.start_timeout.or(tool.start_timeout.take());
@@ -456,6 +459,7 @@ impl Reader<'_> {
             registered: tool.registered.as_ref().map(|text| self.setting(text)),
             token: tool.token.as_ref().map(|text| self.setting(text)),
             gzip: tool.compression == Some(Compression::Gzip),
+            long_double: tool.long_double,
             background: tool.protocols.as_ref().map_or(!reflects, Vec::is_empty),
         };
         (

@@ -32,6 +32,7 @@ pub struct Tool {
     pub in_process: Option<Arc<dyn Link>>,
     pub address: Option<Address>,
     pub options: GrpcOptions,
+    long_double: Option<ite_core::config::LongDouble>,
     pub registered: Option<String>,
     pub claim: Option<Arc<Claim>>,
     pub launch: Option<Launch>,
@@ -61,6 +62,7 @@ impl Tool {
             in_process: None,
             address: None,
             options: GrpcOptions::default(),
+            long_double: settings.long_double,
             registered: None,
             claim: None,
             launch: None,
@@ -79,7 +81,7 @@ impl Tool {
         self.bare = match (&self.in_process, &self.address) {
             (Some(link), _) => link.clone(),
             (None, Some(Address::Corba(reference))) if is_up => {
-                Arc::new(CorbaLink::new(self.job.clone(), reference.clone()))
+                Arc::new(CorbaLink::new(self.job.clone(), reference.clone(), self.long_double))
             }
             (None, Some(address)) if is_up => {
                 Arc::new(GrpcLink::with_options(address.clone(), self.options.clone()))

@@ -20,6 +20,8 @@ pub struct Options {
     pub driver: PathBuf,
     /// The browser's program, unless the driver is to find it.
     pub browser: Option<PathBuf>,
+    /// What is put before an address that starts with `/`.
+    pub base: Option<String>,
     /// Open a window.
     pub show: bool,
     /// How long a step waits for its control.
@@ -191,6 +193,15 @@ impl browser::Tool for Browser {
     }
 
     async fn goto_url(&self, Location { url }: Location) -> Result<(), Status> {
+        let url = match (&self.options.base, url.starts_with('/')) {
+            (_, false) => url,
+            (Some(base), true) => format!("{}{url}", base.trim_end_matches('/')),
+            (None, true) => {
+                return Err(Status::invalid_argument(
+                    "give a whole address, or start the tool with `--base URL`",
+                ));
+            }
+        };
         let session = self.session(true).await?;
         session.post("url", json!({ "url": url })).await?;
         // The browser's own page for an error must not pass for the one that was asked for.

@@ -61,7 +61,11 @@ impl Session<'_> {
     }
 
     pub async fn click(&self, found: &Json) -> Result<(), Status> {
-        self.on(found, "click", json!({})).await
+        self.on(found, "click", json!({})).await?;
+        // A form is submitted in a later task. The driver waits for the next page only once that has run,
+        // and the old page may be gone before it answers.
+        drop(self.evaluate("return new Promise((done) => setTimeout(done))", json!([])).await);
+        Ok(())
     }
 
     /// Tries again while a control is missing, disabled or out of reach, in which cases nothing was done to it.

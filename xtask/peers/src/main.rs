@@ -1,5 +1,5 @@
 //! `peers serve` is a tonic counter, and `peers loop ADDRESS TESTS` calls it with no test runner.
-//! `peers generate OUT FILE…` makes tonic's clients.
+//! `peers generate OUT FILE…` makes tonic's clients, and `peers floor TRIPS` sends bytes to and fro.
 
 use std::sync::atomic::{AtomicI32, Ordering};
 
@@ -52,16 +52,29 @@ async fn call(address: &str, tests: i32) -> Outcome {
     Ok(())
 }
 
+fn floor(trips: usize) -> Outcome {
+    use std::io::{Read, Write};
+    let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
+    let (mut near, (far, _)) =
+        (std::net::TcpStream::connect(listener.local_addr()?)?, listener.accept()?);
+    std::thread::spawn(move || std::io::copy(&mut &far, &mut &far));
+    Ok((0..trips)
+        .try_for_each(|_| near.write_all(&[0; 64]).and_then(|()| near.read_exact(&mut [0; 64])))?)
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Outcome {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["serve"] => serve().await,
+        ["floor", trips] => floor(trips.parse()?),
         ["loop", address, tests] => call(address, tests.parse()?).await,
         ["generate", out, ref files @ ..] => Ok(tonic_prost_build::configure()
             .build_server(false)
             .out_dir(out)
             .compile_fds(protox::compile(files, ["."])?)?),
-        _ => Err("usage: peers serve | loop ADDRESS TESTS | generate OUT FILE…".into()),
+        _ => {
+            Err("usage: peers serve | loop ADDRESS TESTS | floor TRIPS | generate OUT FILE…".into())
+        }
     }
 }

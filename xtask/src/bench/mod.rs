@@ -3,10 +3,12 @@
 mod building;
 mod generating;
 mod running;
+mod tools;
 mod verifying;
 
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Instant;
 
 use crate::{Outcome, cargo, peers, target};
@@ -17,6 +19,7 @@ pub fn run(groups: &[String]) -> Outcome {
         ("building", building::run),
         ("verifying", verifying::run),
         ("running", running::run),
+        ("tools", tools::run),
     ];
     if let Some(unknown) = groups.iter().find(|group| all.iter().all(|(name, _)| name != group)) {
         return Err(format!(
@@ -35,6 +38,29 @@ pub fn run(groups: &[String]) -> Outcome {
 
 fn release(program: &str) -> PathBuf {
     target().join("release").join(program)
+}
+
+/// A program whose first line of output is its address.
+struct Server {
+    process: Child,
+    address: String,
+}
+
+impl Server {
+    fn start(command: &mut Command) -> Outcome<Server> {
+        let mut process = command.stdout(Stdio::piped()).spawn()?;
+        let address = BufReader::new(process.stdout.take().ok_or("no output")?)
+            .lines()
+            .next()
+            .ok_or("the server did not start")??;
+        Ok(Server { process, address })
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = (self.process.kill(), self.process.wait());
+    }
 }
 
 /// One of the programs in a comparison.

@@ -1,60 +1,38 @@
-//! Running tests: against a tonic counter on loopback, beside k6 and a bare tonic loop.
+//! Running tests: against a tonic counter on loopback, beside three runners and a bare tonic loop.
 
 use std::fmt::Write;
 use std::fs;
-use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
-use super::{compare, entrant, release};
+use super::{Server, compare, entrant, release};
 use crate::{Outcome, cargo, peers, root};
 
 const PINNED: [&str; 3] = ["taskset", "--cpu-list", "0"];
 
 pub fn run() -> Outcome {
-    peers::require("k6", "version", "install conda-forge's k6")?;
     let folder = tempfile::tempdir()?;
     let folder = folder.path();
-    let server = Server::start(&["env"])?;
-    suite("1,000 tests of 10 steps, with a report", folder, &server, 1000, 7, &[])?;
-    suite("One test, cold", folder, &server, 1, 41, &[])?;
-    suite("10,000 tests", folder, &server, 10_000, 3, &[])?;
+    let server = Server::start(Command::new(release("peers")).arg("serve"))?;
+    fs::copy(root().join("xtask/peers/counter.proto"), folder.join("counter.proto"))?;
+    fs::copy(root().join("xtask/peers/CounterLibrary.py"), folder.join("CounterLibrary.py"))?;
+    let protoc =
+        "-m grpc_tools.protoc -I. --python_out=. --grpc_python_out=. -ocounter.binpb counter.proto";
+    crate::run(Command::new(peers::python()?).args(protoc.split(' ')).current_dir(folder))?;
+    suite("1,000 tests of 10 steps, with a report", folder, &server, 1000, 5, &[])?;
+    suite("One test, cold", folder, &server, 1, 21, &[])?;
+    suite("10,000 tests", folder, &server, 10_000, 1, &[])?;
     suite(
         "1,000 tests, pinned with the server to one core",
         folder,
-        &Server::start(&PINNED)?,
+        &Server::start(
+            Command::new(PINNED[0]).args(&PINNED[1..]).arg(release("peers")).arg("serve"),
+        )?,
         1000,
-        7,
+        5,
         &PINNED,
     )?;
     in_process(folder)
-}
-
-struct Server {
-    process: Child,
-    address: String,
-}
-
-impl Server {
-    fn start(wrapper: &[&str]) -> Outcome<Server> {
-        let mut process = Command::new(wrapper[0])
-            .args(&wrapper[1..])
-            .arg(release("peers"))
-            .arg("serve")
-            .stdout(Stdio::piped())
-            .spawn()?;
-        let address = BufReader::new(process.stdout.take().ok_or("no output")?)
-            .lines()
-            .next()
-            .ok_or("the server did not start")??;
-        Ok(Server { process, address })
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = (self.process.kill(), self.process.wait());
-    }
 }
 
 /// Every runner makes the same calls: a `Set`, then `Get` and `Add` in turn, with each `Get` checked.
@@ -67,30 +45,58 @@ fn suite(
     wrapper: &[&str],
 ) -> Outcome {
     let address = &server.address;
-    fs::copy(root().join("xtask/peers/counter.proto"), folder.join("counter.proto"))?;
     let project = format!(
         "idl = ['counter.proto']\n[tools.counter]\nprotocols = ['bench.Counter']\naddress = '{address}'\n"
     );
     fs::write(folder.join("ite.toml"), project)?;
-    let mut text = String::new();
+    let (mut ours, mut robot) = (
+        String::new(),
+        format!("*** Settings ***\nLibrary  CounterLibrary.py  {address}\n*** Test Cases ***\n"),
+    );
+    let _ = fs::remove_dir_all(folder.join("gctf"));
+    fs::create_dir(folder.join("gctf"))?;
     for test in 1..=tests {
-        writeln!(text, "test \"count from {test}\" {{")?;
+        writeln!(ours, "test \"count from {test}\" {{")?;
+        writeln!(robot, "Count from {test}")?;
+        let mut gctf = String::new();
         for step in 0..5 {
-            let stimulus =
-                if step == 0 { format!("Set(value: {test})") } else { "Add(value: 1)".to_owned() };
+            let ((method, value), count) =
+                (if step == 0 { ("Set", test) } else { ("Add", 1) }, test + step);
             writeln!(
-                text,
-                "    counter.{stimulus}\n    counter.Get() => {{ value: {} }}",
-                test + step
+                ours,
+                "    counter.{method}(value: {value})\n    counter.Get() => {{ value: {count} }}"
             )?;
+            writeln!(robot, "  {method} Count  {value}\n  Count Should Be  {count}")?;
+            for (method, request, reply) in [
+                (method, format!("\"value\": {value}"), String::new()),
+                ("Get", String::new(), format!("\"value\": {count}")),
+            ] {
+                writeln!(
+                    gctf,
+                    "--- ADDRESS ---\n{address}\n--- ENDPOINT ---\nbench.Counter/{method}\n--- PROTO ---\ndescriptor: ../counter.binpb"
+                )?;
+                writeln!(gctf, "--- REQUEST ---\n{{{request}}}\n--- RESPONSE ---\n{{{reply}}}")?;
+            }
         }
-        text.push_str("}\n");
+        ours.push_str("}\n");
+        fs::write(folder.join(format!("gctf/{test}.gctf")), gctf)?;
     }
-    fs::write(folder.join("suite.ite"), text)?;
+    fs::write(folder.join("suite.ite"), ours)?;
+    fs::write(folder.join("suite.robot"), robot)?;
     fs::write(folder.join("suite.js"), k6_script(address, tests))?;
     let entrants = [
         entrant("ite run", release("ite"), "run --junit report.xml"),
-        entrant("k6", "k6", "run --quiet --no-usage-report --summary-export report.json suite.js"),
+        entrant(
+            "grpctestify",
+            peers::grpctestify()?,
+            "run gctf -p 1 --log-format junit --log-output theirs.xml",
+        ),
+        entrant(
+            "k6",
+            peers::conda()?.join("k6"),
+            "run --quiet --no-usage-report --summary-export report.json suite.js",
+        ),
+        entrant("Robot Framework", peers::python()?, "-m robot --quiet --pythonpath . suite.robot"),
         entrant(
             "a bare loop on tonic, no report",
             release("peers"),

@@ -98,7 +98,7 @@ pub fn decode_reply(
     method: &ite_core::interface::Method,
     mut bytes: &[u8],
 ) -> Option<Result<Bytes, Failure>> {
-    let receiving = std::pin::pin!(Reply::receive(&mut bytes, true, 1 << 20));
+    let receiving = std::pin::pin!(Reply::receive(&mut bytes, super::cdr::NEUTRAL, 1 << 20));
     let std::task::Poll::Ready(Ok(reply)) =
         receiving.poll(&mut std::task::Context::from_waker(std::task::Waker::noop()))
     else {

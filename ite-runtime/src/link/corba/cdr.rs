@@ -1,5 +1,7 @@
 //! The primitives of CDR, which is CORBA's wire format. We write little-endian, and read both orders.
 
+use ite_core::config::LongDouble;
+
 pub type Outcome<T = ()> = Result<T, String>;
 
 /// What the two sides of a connection have agreed on.
@@ -9,10 +11,11 @@ pub struct Dialect {
     pub minor: u8,
     /// Narrow text is UTF-8, and not ISO 8859-1. Wide text is always UTF-16.
     pub utf8: bool,
+    pub long_double: LongDouble,
 }
 
 /// For what we store, and for the encapsulations in a reference.
-pub const NEUTRAL: Dialect = Dialect { minor: 2, utf8: true };
+pub const NEUTRAL: Dialect = Dialect { minor: 2, utf8: true, long_double: LongDouble::Ieee };
 const NO_WIDE: &str = "GIOP 1.0 has no wide characters";
 const BYTE_ORDER_MARK: u16 = 0xfeff;
 /// A GIOP message's header, from whose start its body is aligned.

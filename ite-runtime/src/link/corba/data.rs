@@ -89,7 +89,9 @@ impl Writer {
             (_, _, Data::Int(n)) => self.whole(all, ty, *n)?,
             (Type::Float, _, Data::Float(x)) => self.number(4, (*x as f32).to_bits().into()),
             (Type::Double, _, Data::Float(x)) => self.number(8, x.to_bits().into()),
-            (_, _, Data::Float(x)) => self.number(16, numbers::widen(*x)),
+            (_, _, Data::Float(x)) => {
+                self.number(16, numbers::to_layout(numbers::widen(*x), self.dialect.long_double))
+            }
             (Type::Char, _, Data::Text(text)) => match self.narrow(text)?[..] {
                 [] => self.out.push(0),
                 [byte] => self.out.push(byte),
@@ -188,7 +190,10 @@ impl Reader<'_> {
             (Type::Unsupported(what), _) => return Err(format!("a {what} cannot be read")),
             (Type::Float, _) => Data::Float(f32::from_bits(self.ulong()?).into()),
             (Type::Double, _) => Data::Float(f64::from_bits(self.number(8)? as u64)),
-            (Type::LongDouble, _) => Data::Float(numbers::shorten(self.number(16)?)),
+            (Type::LongDouble, _) => Data::Float(numbers::shorten(numbers::from_layout(
+                self.number(16)?,
+                self.dialect.long_double,
+            ))),
             (Type::Char, _) => {
                 Data::Text(self.take(1).and_then(|byte| self.narrow(byte))?.replace('\0', ""))
             }

@@ -77,20 +77,21 @@ impl Request<'_> {
 pub struct Reply {
     bytes: Vec<u8>,
     breaks: Vec<usize>,
-    utf8: bool,
+    /// That of the request.
+    dialect: Dialect,
 }
 
 impl Reply {
     pub async fn receive(
         input: &mut (impl AsyncRead + Unpin),
-        utf8: bool,
+        dialect: Dialect,
         most: usize,
     ) -> Outcome<Reply> {
         let lost = |error: std::io::Error| match error.kind() {
             std::io::ErrorKind::UnexpectedEof => "the tool closed the connection".to_owned(),
             _ => format!("the connection was lost: {}", crate::cause(&error)),
         };
-        let mut reply = Reply { bytes: Vec::new(), breaks: Vec::new(), utf8 };
+        let mut reply = Reply { bytes: Vec::new(), breaks: Vec::new(), dialect };
         loop {
             let mut header = [0; HEADER];
             input.read_exact(&mut header).await.map_err(lost)?;
@@ -132,7 +133,7 @@ impl Reply {
 
     /// The id of its request, its status, and its body.
     pub fn open(&self) -> Outcome<(u32, u32, Reader<'_>)> {
-        let dialect = Dialect { minor: self.bytes[5], utf8: self.utf8 };
+        let dialect = Dialect { minor: self.bytes[5], ..self.dialect };
         let mut reader =
             Reader::message(&self.bytes, self.bytes[6] & 1 == 1, &self.breaks, dialect);
         let contexts = |reader: &mut Reader| {

@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
-use ite_core::config::{Job, REFERENCE_KEY};
+use ite_core::config::{Job, LongDouble, REFERENCE_KEY};
 use ite_core::interface::Method;
 use ite_core::interface::omg::{Body, Operation, Type};
 use ite_core::{Failure, Interface, ToolError, Value, wire};
@@ -49,6 +49,7 @@ struct Connection {
 pub struct CorbaLink {
     job: Arc<Job>,
     root: Arc<Reference>,
+    long_double: Option<LongDouble>,
     /// Each method's index, and whether wide text may come back from it.
     methods: HashMap<String, (usize, bool)>,
     /// Where each reference has last answered. The tool's own has no text.
@@ -109,13 +110,13 @@ fn unsendable(cause: String) -> Failure {
 }
 
 impl CorbaLink {
-    pub fn new(job: Arc<Job>, root: Arc<Reference>) -> CorbaLink {
+    pub fn new(job: Arc<Job>, root: Arc<Reference>, long_double: Option<LongDouble>) -> CorbaLink {
         let interface = &job.suite.interface;
         let methods = interface.methods.iter().enumerate().filter_map(|(at, own)| {
             Some((own.path.clone(), (at, returns_wide(interface, own.operation.as_ref()?))))
         });
         let (methods, (known, idle, requests, eagerness)) = (methods.collect(), Default::default());
-        CorbaLink { job, root, methods, known, idle, requests, eagerness }
+        CorbaLink { job, root, long_double, methods, known, idle, requests, eagerness }
     }
 
     async fn operate(
@@ -260,6 +261,8 @@ impl CorbaLink {
             .iter()
             .filter(|own| own.minor > 0 || !needs_wide || target.dialects.len() == 1)
         {
+            let dialect =
+                Dialect { long_double: self.long_double.unwrap_or(dialect.long_double), ..dialect };
             encoded = request.encode(dialect, arguments).map(|bytes| (dialect, bytes));
             if encoded.is_ok() {
                 break;
@@ -290,7 +293,7 @@ impl CorbaLink {
             true => None,
             false => Some(
                 self.eagerness
-                    .wait(Reply::receive(&mut connection.socket, dialect.utf8, most))
+                    .wait(Reply::receive(&mut connection.socket, dialect, most))
                     .await
                     .map_err(Failure::NoAnswer)?,
             ),

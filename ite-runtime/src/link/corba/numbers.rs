@@ -1,5 +1,7 @@
 //! The two numbers of CDR that Rust has no type for.
 
+use ite_core::config::LongDouble;
+
 use super::cdr::Outcome;
 
 const EXTRA_BITS: u32 = 112 - 52;
@@ -18,6 +20,21 @@ pub fn widen(x: f64) -> u128 {
     u128::from(bits >> 63) << 127
         | (exponent as u128) << 112
         | u128::from(bits & ((1 << 52) - 1)) << EXTRA_BITS
+}
+
+/// x87 has the same sign and exponent, and then 64 bits that include the leading one.
+pub fn to_layout(bits: u128, layout: LongDouble) -> u128 {
+    match layout {
+        LongDouble::Ieee => bits,
+        LongDouble::X87 => bits >> 112 << 64 | u128::from(bits << 1 != 0) << 63 | bits << 16 >> 65,
+    }
+}
+
+pub fn from_layout(bits: u128, layout: LongDouble) -> u128 {
+    match layout {
+        LongDouble::Ieee => bits,
+        LongDouble::X87 => bits >> 64 << 112 | bits << 65 >> 16,
+    }
 }
 
 pub fn shorten(bits: u128) -> f64 {

@@ -2,12 +2,15 @@
 
 use std::io;
 
+use ite_core::config::LongDouble;
 use percent_encoding::percent_decode_str;
 use tokio::net::TcpStream;
 
-use super::cdr::{Dialect, Outcome, Reader, Writer};
+use super::cdr::{Dialect, NEUTRAL, Outcome, Reader, Writer};
 
 const IIOP_PROFILE: u32 = 0;
+const ORB_TYPE: u32 = 0;
+const OMNIORB: u32 = 0x4154_5400;
 const CODE_SETS: u32 = 1;
 const ALTERNATE_ADDRESS: u32 = 3;
 pub const LATIN_1: u32 = 0x0001_0001;
@@ -125,9 +128,9 @@ fn strip_scheme<'a>(text: &'a str, scheme: &str) -> Option<&'a str> {
 
 /// A server that names no character set has ISO 8859-1, but most take UTF-8 when they are told.
 fn unannounced(minor: u8) -> Vec<Dialect> {
-    [Dialect { minor, utf8: false }]
+    [Dialect { minor, utf8: false, ..NEUTRAL }]
         .into_iter()
-        .chain((minor > 0).then_some(Dialect { minor, utf8: true }))
+        .chain((minor > 0).then_some(Dialect { minor, ..NEUTRAL }))
         .collect()
 }
 
@@ -138,16 +141,22 @@ fn profile(bytes: &[u8]) -> Outcome<Reference> {
         |reader: &mut Reader| Ok::<_, String>((reader.string()?, reader.number(2)? as u16));
     let (mut endpoints, key, mut dialects) =
         (vec![endpoint(&mut reader)?], reader.octets()?.to_vec(), unannounced(minor));
+    let mut is_omniorb = false;
     for _ in 0..if minor > 0 { reader.ulong()? } else { 0 } {
         match (reader.ulong()?, reader.octets()?) {
+            (ORB_TYPE, bytes) => is_omniorb = Reader::capsule(bytes)?.ulong()? == OMNIORB,
             (ALTERNATE_ADDRESS, bytes) => endpoints.push(endpoint(&mut Reader::capsule(bytes)?)?),
             // Any other character set falls back to UTF-8.
             (CODE_SETS, bytes) if Reader::capsule(bytes)?.ulong()? != LATIN_1 => {
-                dialects = vec![Dialect { minor, utf8: true }]
+                dialects = vec![Dialect { minor, ..NEUTRAL }]
             }
             (CODE_SETS, _) => dialects.truncate(1),
             _ => {}
         }
+    }
+    // A reference does not name its server's processor, which is most likely of our own family.
+    if is_omniorb && cfg!(target_arch = "x86_64") {
+        dialects.iter_mut().for_each(|own| own.long_double = LongDouble::X87);
     }
     Ok(Reference {
         text: format!("{}:{}", endpoints[0].0, endpoints[0].1),

@@ -1,0 +1,3 @@
+fn main() {
+    ite_codegen::Build::idl(["telephony.proto"]).server().compile();
+}
