@@ -164,7 +164,10 @@ fn header(source: &Source, errors: &mut Diagnostics) -> Header {
                         Err(format!("`#{keyword}` takes one name of letters, digits and `_`"))
                     }
                     (_, Some(_)) => Err(format!("the script has a `#{keyword}` already")),
-                    (name, place) => Ok(*place = name),
+                    (name, place) => {
+                        *place = name;
+                        Ok(())
+                    }
                 }
             }
             "BR" if may_be_prose
@@ -172,11 +175,13 @@ fn header(source: &Source, errors: &mut Diagnostics) -> Header {
             {
                 Ok(())
             }
-            "BR" => Ok(header.branches.extend(
-                rest.split([' ', '\t', ','])
-                    .filter(|own| !own.is_empty())
-                    .map(|own| Name { text: own.to_owned(), at: at.clone() }),
-            )),
+            "BR" => {
+                let names = rest.split([' ', '\t', ',']).filter(|own| !own.is_empty());
+                header
+                    .branches
+                    .extend(names.map(|own| Name { text: own.to_owned(), at: at.clone() }));
+                Ok(())
+            }
             "PAR" => parameter(source, rest, &at).map(|field| {
                 // The thesis lists these two for every block, and here a step gives them.
                 if !matches!(field.site.name.text.as_str(), "toolName" | "commandName") {
@@ -185,9 +190,12 @@ fn header(source: &Source, errors: &mut Diagnostics) -> Header {
                         .push(Field { number: header.parameters.len() as i64 + 1, ..field });
                 }
             }),
-            _ => Ok(header
-                .doc
-                .extend((is_top && !text.starts_with('!')).then(|| text.trim().to_owned()))),
+            _ => {
+                header
+                    .doc
+                    .extend((is_top && !text.starts_with('!')).then(|| text.trim().to_owned()));
+                Ok(())
+            }
         };
         errors.extend(result.err().filter(|_| !may_be_prose).map(|cause| source.error(at, cause)));
     }

@@ -49,7 +49,8 @@ fn interleavings(a: &[char], b: &[char]) -> Vec<String> {
 
 #[test]
 fn rules_hold_on_a_parallel_just_if_they_hold_on_every_interleaving() {
-    let rules: [(&str, fn(&str) -> bool); 4] = [
+    type Holds = fn(&str) -> bool;
+    let rules: [(&str, Holds); 4] = [
         ("response(Heat, Descale)", |path| path.rfind('h') <= path.rfind('d')),
         ("precedence(Heat, Descale)", |path| {
             path.find('d').is_none_or(|at| path[..at].contains('h'))

@@ -81,7 +81,9 @@ class TestService(services.TestServiceServicer):  # type: ignore[misc]
 def main() -> None:
     server = grpc.server(ThreadPoolExecutor(8))
     services.add_TestServiceServicer_to_server(TestService(), server)
-    key, certificate, authority = (Path(name).read_bytes() for name in ("tool.key", "tool.pem", "ca.pem"))
+    key, certificate, authority = (
+        Path(name).read_bytes() for name in ("tool.key", "tool.pem", "ca.pem")
+    )
     credentials = grpc.ssl_server_credentials([(key, certificate)], authority, True)
     server.add_secure_port(sys.argv[1], credentials)
     server.start()

@@ -67,11 +67,11 @@ fn every_type_comes_back_unchanged() {
     let run = |address: &str, arguments: &str| {
         finish(project.ite_command(arguments).env("ECHO", address))
     };
-    // A reference of GIOP 1.0 does not name its ORB.
+    // omniORB has wide text only in GIOP 1.2, and its references of GIOP 1.0 do not name it.
     let old =
         if cfg!(target_arch = "x86_64") { "!wide&&!utf8 --profile x87" } else { "!wide&&!utf8" };
     for (options, tags) in
-        [("-ORBmaxGIOPVersion 1.0", old), ("-ORBmaxGIOPVersion 1.1", "!utf8"), ("", "!utf8")]
+        [("-ORBmaxGIOPVersion 1.0", old), ("-ORBmaxGIOPVersion 1.1", "!wide&&!utf8"), ("", "!utf8")]
     {
         run(&start(options).0, &format!("run --tag {tags}")).exits(0);
     }

@@ -21,6 +21,9 @@ use crate::report::Recorder;
 use crate::secrets::Secrets;
 use crate::tools::Tools;
 
+/// A deferred block, with the values of the moment at which it was reached.
+type Deferred = (NodeId, Vec<(Slot, Saved)>);
+
 /// Why a node takes none of its branches.
 pub(super) enum Stop {
     Failure(Failure),
@@ -73,7 +76,7 @@ pub(super) struct Shared<'a> {
     /// How often the browsers have been photographed.
     pub photographs: Cell<u32>,
     lost: RefCell<Vec<ToolId>>,
-    deferred: RefCell<Vec<(NodeId, Vec<(Slot, Saved)>)>>,
+    deferred: RefCell<Vec<Deferred>>,
     /// For each node, the branches that have been reported.
     reported: Vec<Cell<u8>>,
     /// The alarm that has been reported, which every branch hears.

@@ -33,9 +33,11 @@ pub(super) struct Batch<'a> {
     pub delay: Duration,
 }
 
+type Held = (Command, oneshot::Sender<Answer>);
+
 /// Holds calls back until they are taken, and lets later ones through.
 struct Collector {
-    held: Mutex<Option<Vec<(Command, oneshot::Sender<Answer>)>>>,
+    held: Mutex<Option<Vec<Held>>>,
     tool: Arc<dyn Link>,
 }
 

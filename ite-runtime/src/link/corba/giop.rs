@@ -35,9 +35,9 @@ impl Request<'_> {
             }
             writer.ulong(CODE_SET_CONTEXT);
             writer.nested(|writer| {
-                Ok([if dialect.utf8 { UTF_8 } else { LATIN_1 }, UTF_16]
-                    .into_iter()
-                    .for_each(|set| writer.ulong(set)))
+                writer.ulong(if dialect.utf8 { UTF_8 } else { LATIN_1 });
+                writer.ulong(UTF_16);
+                Ok(())
             })
         };
         let is_old = dialect.minor < 2;

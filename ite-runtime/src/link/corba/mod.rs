@@ -201,11 +201,8 @@ impl CorbaLink {
             return Ok(start);
         }
         let arguments = |writer: &mut Writer| {
-            (
-                writer.ulong(start.name.len() as u32),
-                start.name.iter().flatten().try_for_each(|part| writer.string(part)),
-            )
-                .1
+            writer.ulong(start.name.len() as u32);
+            start.name.iter().flatten().try_for_each(|part| writer.string(part))
         };
         let reply = self
             .follow(

@@ -96,7 +96,7 @@ mod tests {
         assert_eq!(widen(f64::from_bits(1)), (16383 - 1074) << 112);
         let mut random = fastrand::Rng::with_seed(1);
         for x in (0..20_000)
-            .map(|_| f64::from_bits(random.u64(..) >> random.u32(..3) * 6))
+            .map(|_| f64::from_bits(random.u64(..) >> (random.u32(..3) * 6)))
             .chain([0.0, f64::MAX, f64::NEG_INFINITY])
             .filter(|x| !x.is_nan())
         {

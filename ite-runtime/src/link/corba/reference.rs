@@ -54,7 +54,10 @@ impl Ior {
     pub fn write(&self, writer: &mut Writer) -> Outcome {
         writer.string(&self.type_id)?;
         writer.ulong(self.profiles.len() as u32);
-        self.profiles.iter().for_each(|(tag, bytes)| (writer.ulong(*tag), writer.octets(bytes)).1);
+        for (tag, bytes) in &self.profiles {
+            writer.ulong(*tag);
+            writer.octets(bytes);
+        }
         Ok(())
     }
 
