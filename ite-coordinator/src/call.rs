@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use ite_core::diagnostic::printable;
+use ite_core::diagnostic::{printable, quoted};
 use ite_core::outline::Outline;
 use ite_core::{Diagnostic, Event, Interface, Source, Verdict};
 use ite_driver::Executor;
@@ -47,7 +47,7 @@ fn argument(interface: &Interface, block: &str, word: &str) -> String {
     if !is_plain && value.starts_with(['{', '[']) {
         format!("{name}: {value}")
     } else {
-        format!("{name}: cell({})", format!("{value:?}").replace('$', "\\$"))
+        format!("{name}: cell({})", quoted(value))
     }
 }
 

@@ -6,6 +6,7 @@ use ite_core::Diagnostic;
 use ite_core::diagnostic::Severity;
 use ite_core::outline::Outline;
 use ite_core::plan::NodeId;
+use ite_driver::Named;
 use ite_report::Picture;
 
 use crate::{Answer, Outcome, terminal};
@@ -18,6 +19,9 @@ pub struct Arguments {
     /// The test's name, or a part that only it has [default: the only test]
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     name: String,
+    /// Draw this declared model; a PATH may be a model file too
+    #[arg(long, value_name = "MODEL", conflicts_with_all = ["name", "rule"])]
+    model: Option<String>,
     /// Mark the path that breaks this rule [default: the first that is broken]
     #[arg(long, value_name = "NAME")]
     rule: Option<String>,
@@ -31,7 +35,38 @@ enum Format {
     Dot,
 }
 
+/// The most states of a model that are drawn.
+const MAX_STATES: usize = 10_000;
+
+fn model(name: &str, near: Option<&PathBuf>, format: Format) -> Outcome {
+    let named = Named::open(name, near, None)?;
+    let mut space = named.space()?;
+    space.limit = MAX_STATES;
+    let graph = match &named {
+        Named::File(source) if let Ok(machine) = ite_models::Mealy::read(source) => machine.graph(),
+        _ => space
+            .graph()
+            .map_err(|stop| ite_driver::Refusal::from(ite_driver::Stopped(stop, &space)))?,
+    };
+    terminal::print(&if matches!(format, Format::Svg) {
+        ite_report::model_svg(&graph)
+    } else {
+        graph.dot()
+    })?;
+    Ok(Answer::Yes)
+}
+
 pub fn graph(arguments: &Arguments) -> Outcome {
+    let is_model = |path: &PathBuf| {
+        ["dot", "gv", "aut"].iter().any(|own| ite_codegen::files::has_extension(path, own))
+    };
+    match (&arguments.model, &arguments.paths[..]) {
+        (Some(name), paths) => return model(name, paths.first(), arguments.format),
+        (None, [path]) if is_model(path) => {
+            return model(&path.to_string_lossy(), None, arguments.format);
+        }
+        _ => {}
+    }
     let paths = crate::run::paths_or_here(&arguments.paths);
     let mut project = ite_driver::open(&paths, None)?;
     let interface = ite_driver::load(&mut project)?.interface;

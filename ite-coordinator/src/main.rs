@@ -9,6 +9,7 @@ mod graph;
 mod idl;
 mod init;
 mod mock;
+mod modelling;
 mod progress;
 mod ready;
 mod report;
@@ -50,9 +51,19 @@ enum Command {
     Diff(diff::Arguments),
     /// Serve an interface from canned replies
     Mock(mock::Arguments),
+    /// Learn the state machine of a live system
+    Learn(modelling::learn::Arguments),
+    /// Find a shortest test that tells two learned models apart
+    Compare(modelling::compare::Arguments),
+    /// Search a model for deadlocks, false invariants and broken rules
+    Explore(modelling::explore::Arguments),
+    /// Derive tests from a model
+    Derive(modelling::derive::Arguments),
+    /// Check that a model, or a live tool, conforms to a model
+    Conform(modelling::conform::Arguments),
     /// Format tests
     Fmt(format::Arguments),
-    /// Draw a test, with the path that breaks a rule
+    /// Draw a test, with the path that breaks a rule, or a model
     Graph(graph::Arguments),
     /// Serve an editor on standard input and output
     Lsp {
@@ -108,6 +119,11 @@ fn main() -> ExitCode {
         Command::Gen(arguments) => generate::generate(arguments),
         Command::Diff(arguments) => diff::diff(&arguments),
         Command::Mock(arguments) => mock::mock(arguments),
+        Command::Learn(arguments) => modelling::learn::learn(&arguments),
+        Command::Compare(arguments) => modelling::compare::compare(&arguments),
+        Command::Explore(arguments) => modelling::explore::explore(&arguments),
+        Command::Derive(arguments) => modelling::derive::derive(&arguments),
+        Command::Conform(arguments) => modelling::conform::conform(&arguments),
         Command::Fmt(arguments) => format::format(&arguments),
         Command::Graph(arguments) => graph::graph(&arguments),
         Command::Lsp { .. } => ite_lsp::serve()

@@ -7,8 +7,10 @@ use ite_codegen::Idl;
 use ite_core::eval::Scope;
 use ite_core::interface::ProtocolId;
 use ite_core::mock::MockRule;
-use ite_core::{Diagnostic, Suite};
+use ite_core::plan::Tool;
+use ite_core::{Diagnostic, Interface, Suite};
 use ite_runtime::System;
+use ite_runtime::server::Service;
 use ite_tools::mock::{self, World};
 
 use crate::{Answer, Outcome, terminal};
@@ -27,15 +29,56 @@ pub struct Arguments {
     /// A folder in which to look for imports
     #[arg(short = 'I', long = "include", value_name = "DIR")]
     includes: Vec<PathBuf>,
+    /// Do what this model says, and end at a call that it forbids
+    #[arg(long, value_name = "MODEL")]
+    model: Option<String>,
+    /// The block that resets a model file which does not name one
+    #[arg(long, value_name = "BLOCK", requires = "model")]
+    reset: Option<String>,
+    /// Decides where the model can choose
+    #[arg(long, value_name = "N", default_value_t = 0, requires = "model")]
+    seed: u64,
+}
+
+/// The real tool access serves better than a mock of it.
+pub fn mocked(
+    interface: &Interface,
+    protocols: impl IntoIterator<Item = ProtocolId>,
+) -> Vec<ProtocolId> {
+    protocols
+        .into_iter()
+        .filter(|id| interface[*id].name != ite_core::interface::TOOL_ACCESS)
+        .collect()
+}
+
+fn serve(service: Service, names: &str, listen: &str) -> Outcome {
+    let served = service
+        .named("ite mock", env!("CARGO_PKG_VERSION"))
+        .run_and_tell(listen, |address| terminal::remark(&format!("serving {names} at {address}")));
+    served.map_err(|error| Diagnostic::error(format!("cannot listen at {listen}: {error}")))?;
+    Ok(Answer::Yes)
 }
 
 pub fn mock(arguments: Arguments) -> Outcome {
+    if let Arguments { model: Some(model), paths, tool, reset, seed, listen, .. } = &arguments {
+        return serve(
+            crate::modelling::mock::service(
+                model,
+                paths.first(),
+                tool.as_deref(),
+                reset.as_deref(),
+                *seed,
+            )?,
+            model,
+            listen,
+        );
+    }
     let (suite, root, tool) = if crate::idl::names_project(&arguments.paths) {
         let mut project = ite_driver::open(&arguments.paths, None)?;
         // Asking the tools could start this very mock.
         project.use_stored_snapshot()?;
         let suite = project.compile_mocks(project.idl.load()?.interface)?;
-        let tool = choose(&suite, arguments.tool.as_deref())?;
+        let tool = choose(&suite.tools, arguments.tool.as_deref())?;
         (suite, project.settings.root, Some(tool))
     } else {
         (
@@ -51,11 +94,7 @@ pub fn mock(arguments: Arguments) -> Outcome {
         Some(tool) => suite.tools[tool].protocols.clone(),
         None => suite.interface.root_protocols().map(|(id, _)| id).collect(),
     };
-    // The real thing serves better than a canned reply.
-    let protocols: Vec<ProtocolId> = protocols
-        .into_iter()
-        .filter(|id| suite.interface[*id].name != ite_core::interface::TOOL_ACCESS)
-        .collect();
+    let protocols = mocked(&suite.interface, protocols);
     let rules: Vec<&MockRule> =
         suite.mocks.iter().filter(|rule| Some(rule.tool.index()) == tool).collect();
     let (host, mut constants) = (System::new(root), Vec::new());
@@ -72,24 +111,14 @@ pub fn mock(arguments: Arguments) -> Outcome {
         &protocols,
         &rules,
     );
-    let served = service
-        .named("ite mock", env!("CARGO_PKG_VERSION"))
-        .run_and_tell(&arguments.listen, |address| {
-            terminal::remark(&format!("serving {names} at {address}"))
-        });
-    served.map_err(|error| {
-        Diagnostic::error(format!("cannot listen at {}: {error}", arguments.listen))
-    })?;
-    Ok(Answer::Yes)
+    serve(service, &names, &arguments.listen)
 }
 
-fn choose(suite: &Suite, name: Option<&str>) -> Result<usize, Diagnostic> {
+pub fn choose(tools: &[Tool], name: Option<&str>) -> Result<usize, Diagnostic> {
     let fits = |index: &usize| {
-        name.map_or(!suite.tools[*index].protocols.is_empty(), |name| {
-            suite.tools[*index].name == name
-        })
+        name.map_or(!tools[*index].protocols.is_empty(), |name| tools[*index].name == name)
     };
-    match (0..suite.tools.len()).filter(fits).collect::<Vec<_>>()[..] {
+    match (0..tools.len()).filter(fits).collect::<Vec<_>>()[..] {
         [only] => Ok(only),
         _ => {
             let message = name
@@ -97,7 +126,7 @@ fn choose(suite: &Suite, name: Option<&str>) -> Result<usize, Diagnostic> {
                     format!("there is no tool `{name}`")
                 });
             Err(Diagnostic::error(message)
-                .suggest(name.unwrap_or(""), suite.tools.iter().map(|tool| &tool.name)))
+                .suggest(name.unwrap_or(""), tools.iter().map(|tool| &tool.name)))
         }
     }
 }

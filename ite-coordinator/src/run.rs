@@ -66,7 +66,8 @@ pub fn run(arguments: Arguments) -> Outcome {
     Selection { names: arguments.names, tags: arguments.tags, shard: arguments.shard }
         .apply(&mut job.suite)?;
     let Arguments { jobs, fail_fast, step, record_metadata, .. } = arguments;
-    job.settings.options = RunOptions { jobs: jobs.into(), fail_fast, step, record_metadata };
+    job.settings.options =
+        RunOptions { jobs: jobs.into(), fail_fast, step, record_metadata, on_demand: false };
     let job = Arc::new(job);
     let mut executor = Executor::prepare(&project, &job)?;
     let (controller, signalled) = (executor.controller()?, executor.controller()?);

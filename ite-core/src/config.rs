@@ -62,6 +62,8 @@ pub struct RunOptions {
     pub fail_fast: bool,
     /// Pause before each step.
     pub step: bool,
+    /// Run a test each time that it is chosen, until none is.
+    pub on_demand: bool,
     /// Record the values of request metadata, and not just its keys.
     pub record_metadata: bool,
 }

@@ -198,6 +198,11 @@ pub fn printable(text: &str) -> String {
     result
 }
 
+/// Any text as a string of the test language.
+pub fn quoted(text: &str) -> String {
+    format!("{text:?}").replace("${", "\\${")
+}
+
 /// Collects diagnostics, each once.
 #[derive(Clone, Default)]
 pub struct Diagnostics {

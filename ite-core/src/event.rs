@@ -217,6 +217,8 @@ pub enum Event {
         tool: ToolId,
         png: Bytes,
     },
+    /// The run waits to be told the next input.
+    Choosing,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -54,6 +54,8 @@ pub enum Expr {
     Let(u32, Box<[Expr; 2]>),
     /// Of a list, the elements for which a condition holds, each made into a new one.
     Each(u32, Box<[Expr; 3]>),
+    /// A list or a map, with another element at an index or a key. An absent one is taken out.
+    Replace(Box<[Expr; 3]>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -223,7 +225,7 @@ macro_rules! operands {
             Expr::Map(entries) => entries.$iter().flat_map(|(key, value)| [key, value]).collect(),
             Expr::Message(_, fields) => fields.$iter().map(|field| $($borrow)+ field.value).collect(),
             Expr::Let(_, parts) => parts.$iter().collect(),
-            Expr::Each(_, parts) => parts.$iter().collect(),
+            Expr::Each(_, parts) | Expr::Replace(parts) => parts.$iter().collect(),
             Expr::Literal(_) | Expr::Slot(_) | Expr::Constant(_) | Expr::Input(_) | Expr::Local(_) => Vec::new(),
         }
     };

@@ -14,6 +14,7 @@ pub mod interface;
 pub mod logic;
 pub mod matching;
 pub mod mock;
+pub mod model;
 pub mod outline;
 pub mod pattern;
 pub mod plan;

@@ -164,5 +164,8 @@ fn kind(op: &Op) -> &'static str {
         Op::Flush => "flush",
         Op::Use(..) => "use",
         Op::Suspend => "suspend",
+        Op::Listen(..) => "listen",
+        Op::Choose(_) => "choose",
+        Op::Act(_) => "act",
     }
 }

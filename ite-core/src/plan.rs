@@ -200,6 +200,11 @@ pub enum Op {
     },
     /// The end of `setup`: the tests run here.
     Suspend,
+    /// Takes the messages of these streams, until each has been silent for so long.
+    Listen(Vec<Expr>, Box<Expr>),
+    /// Waits to be told which of these nodes comes next. If it is told none, it goes on.
+    Choose(Vec<NodeId>),
+    Act(Box<crate::model::Act>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -240,10 +245,10 @@ pub struct Step {
     pub reference: Option<Payload>,
     /// Maps of request metadata: from `with`, and from `as` and `via`.
     pub metadata: Vec<Expr>,
-    pub timeout: Option<Expr>,
+    pub timeout: Option<Box<Expr>>,
     pub pattern: Option<Pattern>,
     pub negated: bool,
-    pub repeat: Option<Repeat>,
+    pub repeat: Option<Box<Repeat>>,
     /// Takes the reply, the error or the stream.
     pub keep: Option<Slot>,
 }
@@ -377,7 +382,10 @@ impl Plan {
     pub fn successors(&self, id: NodeId) -> impl Iterator<Item = (Edge, NodeId)> {
         let node = self.node(id);
         let branch = if node.otherwise.is_some() { Branch::True } else { Branch::Default };
-        let answers = matches!(node.op, Op::Call(_) | Op::Open(_) | Op::Expect(_) | Op::Settle);
+        let answers = matches!(
+            node.op,
+            Op::Call(_) | Op::Open(_) | Op::Expect(_) | Op::Settle | Op::Listen(..)
+        );
         let faults = node.op.can_fault();
         let edges = [
             (!matches!(node.op, Op::End)).then_some((Edge::Branch(branch), node.next)),
@@ -396,7 +404,12 @@ impl Plan {
         });
         // A fork's `next` is its first branch.
         let branches = if let Op::Fork(branches) = &node.op { &branches[1..] } else { &[] };
-        let branches = branches.iter().map(|branch| (Edge::Branch(Branch::Default), branch.start));
+        let choices = if let Op::Choose(choices) = &node.op { &choices[..] } else { &[] };
+        let branches = branches
+            .iter()
+            .map(|branch| &branch.start)
+            .chain(choices)
+            .map(|to| (Edge::Branch(Branch::Default), *to));
         edges.into_iter().flatten().chain(deferred).chain(branches)
     }
 

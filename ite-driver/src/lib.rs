@@ -3,7 +3,11 @@
 //! A project has one verdict however it is run, because every caller comes through here.
 
 mod adapter;
+pub mod bindings;
 mod history;
+mod live;
+mod models;
+pub mod recorded;
 mod reflection;
 mod selection;
 
@@ -19,6 +23,8 @@ use ite_runtime::report::Recorder;
 use ite_runtime::{Interrupt, Runner, Signal};
 
 pub use history::{Earlier, at_revision};
+pub use live::Live;
+pub use models::{Declarations, Named, Stopped};
 pub use selection::{Selection, Shard, TagExpr};
 
 /// Opens the project that `paths` lie in, or else the one around the current folder.

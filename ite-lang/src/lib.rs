@@ -13,6 +13,8 @@ mod table;
 mod types;
 
 pub use format::format;
-pub use lower::{Analysis, Project, TestFile, analyse, compile, compile_mocks, examine};
+pub use lower::{
+    Analysis, Project, TestFile, analyse, compile, compile_mocks, compile_models, examine,
+};
 
 pub use rules::Verified;

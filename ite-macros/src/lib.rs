@@ -18,6 +18,15 @@ pub fn block(arguments: TokenStream, function: TokenStream) -> TokenStream {
     expand::block(arguments.into(), function.into()).into()
 }
 
+/// Makes a model's state a contract, from the functions of an `impl` block. It needs the crate `ite-models`.
+///
+/// A function is an `#[invariant]`, or an `#[operation]` with `#[requires(…)]`, `#[branch("name", …)]` and
+/// `#[ensures(…)]`. For the struct `Map`, the calls are the enum `MapCall`.
+#[proc_macro_attribute]
+pub fn contract(arguments: TokenStream, block: TokenStream) -> TokenStream {
+    expand::contract(arguments.into(), block.into()).into()
+}
+
 /// Expands to the adapter of IDL files: a module for each package, and `generated_bindings()`.
 ///
 /// Paths start at the crate's folder. After them may come `include = "folder"`,

@@ -9,6 +9,7 @@ pub mod junit;
 mod path;
 mod picture;
 mod run;
+mod states;
 mod steps;
 pub mod xml;
 
@@ -18,6 +19,7 @@ use std::time::Duration;
 pub use console::{Console, Counts, line};
 pub use picture::Picture;
 pub use run::{Entry, Run};
+pub use states::model_svg;
 pub use steps::{Step, Steps};
 
 /// `1.5 ms`, `2.25 s`

@@ -176,6 +176,6 @@ pub fn fits(outline: &Outline, running: Option<usize>, event: &Event) -> bool {
         Event::Output { tool, .. } | Event::Screenshot { tool, .. } => {
             tool.index() < outline.tools.len()
         }
-        Event::Notice(_) | Event::RunFinished | Event::Surveyed(_) => true,
+        Event::Notice(_) | Event::RunFinished | Event::Surveyed(_) | Event::Choosing => true,
     }
 }

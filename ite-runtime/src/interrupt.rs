@@ -15,6 +15,32 @@ pub enum Signal {
     Step,
     /// Pause no more.
     Continue,
+    /// Tells a run that waits for it which test or which input comes next, or that none does.
+    Choose(Option<u32>),
+}
+
+impl Signal {
+    pub(crate) fn encode(self) -> [u8; 5] {
+        let (sort, [a, b, c, d]) = match self {
+            Signal::Interrupt => (0, [0; 4]),
+            Signal::Step => (1, [0; 4]),
+            Signal::Continue => (2, [0; 4]),
+            Signal::Choose(None) => (3, [0; 4]),
+            Signal::Choose(Some(choice)) => (4, choice.to_le_bytes()),
+        };
+        [sort, a, b, c, d]
+    }
+
+    pub(crate) fn decode([sort, choice @ ..]: [u8; 5]) -> Option<Signal> {
+        let all = [
+            Signal::Interrupt,
+            Signal::Step,
+            Signal::Continue,
+            Signal::Choose(None),
+            Signal::Choose(Some(u32::from_le_bytes(choice))),
+        ];
+        all.get(usize::from(sort)).copied()
+    }
 }
 
 #[derive(Default)]
@@ -23,6 +49,7 @@ struct State {
     stepping: AtomicBool,
     /// The steps that may run without a pause.
     steps: AtomicU32,
+    choices: std::sync::Mutex<std::collections::VecDeque<Option<u32>>>,
     changed: Notify,
 }
 
@@ -43,6 +70,7 @@ impl Interrupt {
             Signal::Interrupt => _ = self.0.requests.fetch_add(1, Ordering::SeqCst),
             Signal::Step => _ = self.0.steps.fetch_add(1, Ordering::SeqCst),
             Signal::Continue => self.set_stepping(false),
+            Signal::Choose(choice) => crate::lock(&self.0.choices).push_back(choice),
         }
         self.0.changed.notify_waiters();
     }
@@ -65,6 +93,11 @@ impl Interrupt {
                 || !self.is_stepping()
         })
         .await;
+    }
+
+    pub(crate) async fn next_choice(&self) -> Option<usize> {
+        self.until(|| !crate::lock(&self.0.choices).is_empty()).await;
+        crate::lock(&self.0.choices).pop_front()?.map(|choice| choice as usize)
     }
 
     /// For one request that may be heard of by two ways.

@@ -82,6 +82,7 @@ impl<W: Write> Recorder for RecordWriter<W> {
             Event::TestFinished { .. }
                 | Event::Notice(_)
                 | Event::Paused { .. }
+                | Event::Choosing
                 | Event::RunFinished
         ) {
             self.flush();

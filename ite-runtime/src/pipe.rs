@@ -1,6 +1,6 @@
 //! Runs a job in an adapter's own process.
 //!
-//! The adapter's standard input is a socket. The job goes in, and then single bytes: signals, and the
+//! The adapter's standard input is a socket. The job goes in, and then five bytes at a time: signals, and the
 //! orders to survey and to run. Back come the results of preparing and of surveying, and then the
 //! events, in the records of the run log. So the integrator's code may print whatever it likes.
 
@@ -21,11 +21,8 @@ use crate::log::{RecordWriter, read_record, read_value, write_record};
 use crate::report::Recorder;
 use crate::{Bindings, Interrupt, Runner, Signal};
 
-const INTERRUPT: u8 = Signal::Interrupt as u8;
-const STEP: u8 = Signal::Step as u8;
-const CONTINUE: u8 = Signal::Continue as u8;
-const SURVEY: u8 = 10;
-const RUN: u8 = 11;
+const SURVEY: [u8; 5] = [10; 5];
+const RUN: [u8; 5] = [11; 5];
 
 type Prepared = Result<(), Vec<Diagnostic>>;
 
@@ -64,16 +61,15 @@ fn serve(mut socket: UnixStream, bindings: &Bindings) -> io::Result<()> {
     let Ok(mut runner) = prepared else { return Ok(()) };
     let (orders, ordered) = std::sync::mpsc::channel();
     std::thread::spawn(move || {
-        let (mut requests, mut byte) = (0, [0]);
-        while socket.read_exact(&mut byte).is_ok() {
-            match byte[0] {
-                INTERRUPT => {
+        let (mut requests, mut order) = (0, [0; 5]);
+        while socket.read_exact(&mut order).is_ok() {
+            match Signal::decode(order) {
+                Some(Signal::Interrupt) => {
                     requests += 1;
                     interrupt.raise_to(requests);
                 }
-                STEP => interrupt.send(Signal::Step),
-                CONTINUE => interrupt.send(Signal::Continue),
-                order => drop(orders.send(order)),
+                Some(signal) => interrupt.send(signal),
+                None => drop(orders.send(order)),
             }
         }
         // The command is gone, so only the cleanup is left to do.
@@ -129,18 +125,18 @@ impl Remote {
     /// A function that any thread can signal the run with.
     pub fn controller(&self) -> io::Result<impl Fn(Signal) + Send + Sync + 'static> {
         let socket = self.socket.get_ref().try_clone()?;
-        Ok(move |signal| drop((&socket).write_all(&[signal as u8])))
+        Ok(move |signal: Signal| drop((&socket).write_all(&signal.encode())))
     }
 
     /// If the adapter has died, its tests will tell.
     pub fn survey(&mut self) -> Result<(), Diagnostics> {
-        let _ = self.socket.get_mut().write_all(&[SURVEY]);
+        let _ = self.socket.get_mut().write_all(&SURVEY);
         let answer: Option<Prepared> = read_value(&mut self.socket, &mut Vec::new()).ok().flatten();
         answer.unwrap_or(Ok(())).map_err(Diagnostics::from_iter)
     }
 
     pub fn run_all(&mut self, recorder: &mut dyn Recorder) {
-        let _ = self.socket.get_mut().write_all(&[RUN]);
+        let _ = self.socket.get_mut().write_all(&RUN);
         let (mut record, mut open, mut started) =
             (Vec::new(), (0..self.tests).collect::<BTreeSet<_>>(), None);
         while let Ok(Some(event)) = read_value(&mut self.socket, &mut record) {

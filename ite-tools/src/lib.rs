@@ -2,6 +2,7 @@
 
 pub mod browser;
 pub mod mock;
+pub mod modelled;
 pub mod script;
 
 include!("generated/adapter.rs");

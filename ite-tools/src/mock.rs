@@ -124,15 +124,20 @@ impl MockMethod {
     }
 }
 
+/// The error of this name, which may be an exception's.
+pub(crate) fn status(name: &str, message: String) -> Status {
+    match STATUS_NAMES.iter().position(|status| *status == name) {
+        Some(code) => Status::new((code as i32).into(), message),
+        None => Status::unknown(format!("{name}: {message}")),
+    }
+}
+
 fn evaluate(scope: &Scope, answer: &MockAnswer) -> Evaluated<Result<Value, Status>> {
     Ok(match answer {
         MockAnswer::Reply(reply) => Ok(scope.eval(reply)?),
         MockAnswer::Error(name, message) => {
             let message = scope.text(&scope.eval(message)?)?.into_owned();
-            Err(match STATUS_NAMES.iter().position(|status| status == name) {
-                Some(code) => Status::new((code as i32).into(), message),
-                None => Status::unknown(format!("{name}: {message}")),
-            })
+            Err(status(name, message))
         }
     })
 }

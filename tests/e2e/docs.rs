@@ -45,10 +45,21 @@ fn the_examples_of_the_manual_work() {
                 sessions += 1;
                 run_session(&scratch, text);
             } else if opening == "ite" {
-                let is_item =
-                    ["test ", "macro ", "const ", "mock ", "rule ", "pattern ", "fn ", "setup "]
-                        .iter()
-                        .any(|word| text.starts_with(word));
+                let is_item = [
+                    "test ",
+                    "macro ",
+                    "const ",
+                    "mock ",
+                    "rule ",
+                    "pattern ",
+                    "fn ",
+                    "setup ",
+                    "alphabet ",
+                    "model ",
+                    "purpose ",
+                ]
+                .iter()
+                .any(|word| text.starts_with(word));
                 let source = ite_core::Source::new(
                     path.to_str().unwrap(),
                     if is_item { text.to_owned() } else { format!("macro m() {{\n{text}\n}}") },

@@ -11,6 +11,8 @@ mod faults;
 mod generating;
 mod giop;
 mod kettle;
+mod learning;
+mod models;
 mod names;
 mod omg;
 mod own_code;

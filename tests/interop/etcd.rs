@@ -88,6 +88,33 @@ fn ite_run_gives_the_verdicts_with_and_without_an_adapter() {
         .says("did you mean `DESCEND`?");
 }
 
+#[test]
+fn a_small_alphabet_is_learned() {
+    let (etcd, project) = (Etcd::start(), project("", ""));
+    project.copy(&repository().join("tests/models/keys.ite"), "keys.ite");
+    etcd.run(project.ite_command("learn --alphabet keys --out keys.dot --effort 0.2"))
+        .exits(0)
+        .says("states: 6\n");
+    project.write("derived.ite", project.ite("derive keys.dot").exits(0).out);
+    etcd.run(project.ite_command("run")).exits(0);
+}
+
+#[test]
+fn the_map_contract_holds_and_catches_a_faulty_map() {
+    let (etcd, project) = (Etcd::start(), project("", ""));
+    project.copy(&repository().join("tests/models/map.rs"), "tests/map.rs");
+    project.add_crate("map").write("src/lib.rs", "");
+    project.write(
+        "Cargo.toml",
+        format!(
+            "{}[dev-dependencies]\nbytes = '1'\nite-models = {{ path = {:?} }}",
+            project.read("Cargo.toml"),
+            repository().join("ite-models")
+        ),
+    );
+    etcd.run(project.command(env!("CARGO"), "test")).exits(0).says("3 passed");
+}
+
 fn invalid_files() -> Vec<String> {
     let entries = std::fs::read_dir(repository().join("tests/cases/etcd/invalid")).unwrap();
     let names: Vec<_> =

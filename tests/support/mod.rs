@@ -351,3 +351,22 @@ impl Drop for Started {
         let _ = (self.0.kill(), self.0.wait());
     }
 }
+
+/// A copy of the telephony example that starts the built program, and the names of its faults.
+pub fn telephony() -> (Scratch, Vec<String>) {
+    let project = Scratch::copy_of("examples/telephony");
+    let mut build = project.command(env!("CARGO"), "build --quiet --package telephony");
+    finish(build.current_dir(repository())).exits(0);
+    let program = std::path::Path::new(env!("CARGO_BIN_EXE_ite")).with_file_name("telephony");
+    project.replace(
+        "ite.toml",
+        r#""cargo", "run", "--quiet", "--package", "telephony", "--""#,
+        &format!("{program:?}"),
+    );
+    let help = finish(&mut project.command(program.to_str().unwrap(), "--help")).out;
+    let faults = help
+        .lines()
+        .filter_map(|line| Some(line.trim().strip_prefix("- ")?.split_once(':')?.0.to_owned()));
+    let faults = faults.collect();
+    (project, faults)
+}

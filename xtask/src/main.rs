@@ -101,6 +101,8 @@ fn interop(filter: &[String]) -> Outcome {
     )?;
     peers::require("chromedriver", "--version", "install Debian's chromium and chromium-driver")?;
     peers::require("xmllint", "--version", "install Debian's libxml2-utils")?;
+    peers::require("spin", "-V", "install Debian's spin")?;
+    peers::require("ttcn3_compiler", "-v", "install Debian's eclipse-titan")?;
     peers::require("cargo-nextest", "--version", "run `cargo install --locked cargo-nextest`")?;
     let (python, corpus) = (peers::python()?, peers::corpus()?);
     run(cargo("test --test interop -- --test-threads 1")

@@ -217,6 +217,23 @@ impl Project {
         })
     }
 
+    /// The alphabets, models and purposes of the project, and then those of `more`.
+    pub fn compile_models(
+        &self,
+        interface: Interface,
+        more: TestFile,
+    ) -> Result<ite_core::model::Models, Diagnostics> {
+        let (tools, files) =
+            (self.tools(&interface)?, self.test_files(&[])?.into_iter().chain([more]).collect());
+        ite_lang::compile_models(ite_lang::Project {
+            interface,
+            tools,
+            files,
+            linked: self.adapter.is_some(),
+            read_beside: Some(files::read_beside),
+        })
+    }
+
     /// What the tests at or below `selection` use of an interface.
     pub fn analyse(
         &self,

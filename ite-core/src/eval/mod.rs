@@ -10,7 +10,7 @@ use std::fmt;
 
 use bytes::Bytes;
 
-use crate::expr::{Binary, Expr, Input, Unary};
+use crate::expr::{Binary, Expr, Input, Slot, Unary};
 use crate::interface::{Interface, MessageId};
 use crate::{Value, wire};
 
@@ -52,6 +52,30 @@ impl From<String> for Fault {
 }
 
 pub type Evaluated<T = Value> = Result<T, Fault>;
+
+/// The head of a counted loop: whether a round is left, whose element is then set.
+pub fn iterate(
+    slots: &mut [Value],
+    over: Slot,
+    counter: Slot,
+    element: Option<Slot>,
+) -> Evaluated<bool> {
+    let round = slots[counter.index()].as_int().ok_or(Fault::Unset)?;
+    let item = match &slots[over.index()] {
+        Value::Int(rounds) if *rounds < 0 => {
+            return Err(format!("a loop cannot run {rounds} times").into());
+        }
+        Value::Int(rounds) => (round < *rounds).then_some(Value::Absent),
+        Value::List(items) => items.get(round as usize).cloned(),
+        _ => return Err(Fault::Unset),
+    };
+    let Some(item) = item else { return Ok(false) };
+    slots[counter.index()] = Value::Int(round + 1);
+    if let Some(slot) = element {
+        slots[slot.index()] = item;
+    }
+    Ok(true)
+}
 
 /// The world outside a test.
 pub trait Host: Sync {
@@ -159,6 +183,9 @@ impl<'a> Scope<'a> {
                 })
             }
             Expr::Each(number, parts) => self.each(*number, parts),
+            Expr::Replace(parts) => {
+                self.replace(self.eval(&parts[0])?, self.eval(&parts[1])?, self.eval(&parts[2])?)
+            }
         }
     }
 
@@ -188,6 +215,21 @@ impl<'a> Scope<'a> {
             })?);
         }
         Ok(Value::list(made))
+    }
+
+    fn replace(&self, base: Value, index: Value, element: Value) -> Evaluated {
+        match &base {
+            Value::Map(entries) => {
+                Ok(Value::map(entries.iter().cloned().chain([(index, element)]).collect()))
+            }
+            Value::List(items) => {
+                self.index(&base, &index)?;
+                let (mut items, at) = (items.to_vec(), index.as_int().unwrap_or(0) as usize);
+                items.splice(at..=at, Some(element).filter(|own| !matches!(own, Value::Absent)));
+                Ok(Value::list(items))
+            }
+            _ => Err(self.unfit(&base, "is no list or map")),
+        }
     }
 
     fn contains(&self, whole: &Value, part: &Value) -> Evaluated<bool> {

@@ -64,6 +64,7 @@ enum Node {
 }
 
 /// Formulas, each kept once.
+#[derive(Clone)]
 pub struct Formulas {
     /// Each with whether it holds on the empty path.
     nodes: Vec<(Node, bool)>,

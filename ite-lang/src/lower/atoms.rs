@@ -104,7 +104,7 @@ impl<'a> Lower<'a> {
         let mut blocks: Vec<(BlockId, Vec<Condition>)> =
             match (look_up(names, first.text), self.names.tools.get(first.text)) {
                 _ if verdict.is_some() && rest.is_empty() && entries.is_empty() => {
-                    return Atom { verdict, blocks: Vec::new() };
+                    return Atom { label: None, verdict, blocks: Vec::new() };
                 }
                 (Some(Bound::Argument(ast, names)), _) if rest.is_empty() => {
                     match resolved(ast, names) {
@@ -190,7 +190,7 @@ impl<'a> Lower<'a> {
                 );
             }
         }
-        Atom { verdict: None, blocks }
+        Atom { label: None, verdict: None, blocks }
     }
 
     /// The names in a piece of text, apart from those of fields.

@@ -3,6 +3,7 @@
 //! A macro is checked anew at each call, with the call's arguments, which is what lets a literal
 //! argument be checked against a range inside it.
 
+mod alphabets;
 mod atoms;
 mod builtins;
 mod cases;
@@ -17,6 +18,7 @@ mod macros;
 mod messages;
 mod metadata;
 mod mocks;
+mod models;
 mod names;
 mod objects;
 mod operators;
@@ -34,6 +36,7 @@ use std::collections::BTreeMap;
 
 use ite_core::eval::Scope;
 use ite_core::expr::Expr;
+use ite_core::model::Models;
 use ite_core::plan::{Needs, Tool, ToolId};
 use ite_core::usage::{Usage, Used};
 use ite_core::{Diagnostic, Diagnostics, Interface, Source, Span, Suite, Value};
@@ -77,7 +80,7 @@ pub struct TestFile {
 
 /// Compiles the tests of the selected files, or reports every error in them.
 pub fn compile(project: Project) -> Result<Suite, Diagnostics> {
-    let (mut suite, mut diagnostics, _) = lower(project, Goal::Tests, None);
+    let (Models { mut suite, .. }, mut diagnostics, _) = lower(project, Goal::Tests, None);
     diagnostics.sort();
     suite.warnings = diagnostics.to_vec();
     diagnostics.or(suite)
@@ -85,8 +88,14 @@ pub fn compile(project: Project) -> Result<Suite, Diagnostics> {
 
 /// Compiles the `mock` declarations of the selected files, and none of their tests.
 pub fn compile_mocks(project: Project) -> Result<Suite, Diagnostics> {
-    let (suite, diagnostics, _) = lower(project, Goal::Mocks, None);
+    let (Models { suite, .. }, diagnostics, _) = lower(project, Goal::Mocks, None);
     diagnostics.or(suite)
+}
+
+/// Compiles the alphabets, models and purposes of all files, and none of their tests.
+pub fn compile_models(project: Project) -> Result<Models, Diagnostics> {
+    let (models, diagnostics, _) = lower(project, Goal::Models, None);
+    diagnostics.or(models)
 }
 
 /// What tests use of an interface, whether or not they compile.
@@ -98,7 +107,7 @@ pub struct Analysis {
 }
 
 pub fn analyse(project: Project) -> Analysis {
-    let (suite, all, usages) = lower(project, Goal::Usages, None);
+    let (Models { suite, .. }, all, usages) = lower(project, Goal::Usages, None);
     Analysis {
         suite,
         usages,
@@ -113,7 +122,7 @@ pub fn analyse(project: Project) -> Analysis {
 /// not checked, and the errors that follow from broken text are kept.
 pub fn examine(project: Project, verified: Option<&mut Verified>) -> Analysis {
     let goal = if verified.is_some() { Goal::Usages } else { Goal::Fragments };
-    let (suite, errors, usages) = lower(project, goal, verified);
+    let (Models { suite, .. }, errors, usages) = lower(project, goal, verified);
     Analysis { suite, usages, errors }
 }
 
@@ -121,6 +130,7 @@ pub fn examine(project: Project, verified: Option<&mut Verified>) -> Analysis {
 enum Goal {
     Tests,
     Mocks,
+    Models,
     Usages,
     Fragments,
 }
@@ -129,7 +139,7 @@ fn lower(
     project: Project,
     goal: Goal,
     verified: Option<&mut Verified>,
-) -> (Suite, Diagnostics, Vec<Usage>) {
+) -> (Models, Diagnostics, Vec<Usage>) {
     // Only an editor has a use for the tokens.
     let trees = (0..).zip(&project.files).map(|(index, file)| SyntaxTree {
         tokens: Vec::new(),
@@ -140,7 +150,7 @@ fn lower(
         trees.iter().flat_map(|tree| &tree.errors).cloned().collect();
     // What is left of a broken file would give errors that are not real.
     if diagnostics.has_errors() && goal != Goal::Fragments {
-        return (Suite::default(), diagnostics, Vec::new());
+        return (Models::default(), diagnostics, Vec::new());
     }
     let items = || trees.iter().flat_map(|tree| &tree.items);
     let mut lower = Lower {
@@ -160,6 +170,7 @@ fn lower(
         needs: Needs::default(),
         variables: Variables::default(),
         frame: Frame::default(),
+        modelling: None,
         unfolded: Default::default(),
         functions: Default::default(),
         shared: Default::default(),
@@ -179,14 +190,24 @@ fn lower(
             lower.mock(mock, &mut mocks);
         }
     }
+    let (mut models, mut rules) = (Models::default(), Vec::<Rule>::new());
     if goal != Goal::Mocks {
         fixture = lower.fixture(items());
+        if goal == Goal::Models
+            || selected().flatten().any(|item| matches!(item, ast::Item::Model(_)))
+        {
+            models = lower.declarations(items());
+        }
+        for item in items() {
+            let ast::Item::Rule(ast) = item else { continue };
+            match lower.rule(ast) {
+                rule if rule.is_for_models() => models.rules.extend(lower.label_rule(ast)),
+                rule => rules.push(rule),
+            }
+        }
+    }
+    if !matches!(goal, Goal::Mocks | Goal::Models) {
         selected().for_each(|items| lower.file(items, &mut plans));
-        let rules: Vec<Rule> = items()
-            .filter_map(|item| {
-                if let ast::Item::Rule(rule) = item { Some(lower.rule(rule)) } else { None }
-            })
-            .collect();
         selected().for_each(|items| lower.unused(items));
         if !rules.is_empty() && !lower.diagnostics.has_errors() && goal != Goal::Fragments {
             let tables = lower.tables.values().map(|(source, _)| &source.text).collect::<Vec<_>>();
@@ -221,7 +242,7 @@ fn lower(
         tables,
         ..Suite::default()
     };
-    (suite, diagnostics.into_iter().collect(), usages.unwrap_or_default())
+    (Models { suite, ..models }, diagnostics.into_iter().collect(), usages.unwrap_or_default())
 }
 
 struct Lower<'a> {
@@ -246,6 +267,7 @@ struct Lower<'a> {
     needs: Needs,
     variables: Variables<'a>,
     frame: Frame<'a>,
+    modelling: Option<models::Modelling<'a>>,
     functions: functions::Functions<'a>,
     /// The variables of `setup`, each with the tools that it may stand for.
     shared: FxHashMap<&'a str, (Typed, Vec<ToolId>)>,

@@ -49,7 +49,11 @@ impl<'a> Names<'a> {
         let source = |span: Span| &project.files[span.file as usize].source;
         for item in items {
             let (name, earlier, taken) = match item {
-                Item::Test(_) | Item::Mock(_) | Item::Rule(_) | Item::Fixture(..) => continue,
+                Item::Test(_)
+                | Item::Mock(_)
+                | Item::Rule(_)
+                | Item::Fixture(..)
+                | Item::Model(_) => continue,
                 Item::Function(function) => {
                     let name = function.name;
                     let earlier =

@@ -445,6 +445,7 @@ impl<'a> Lower<'a> {
             }
             fields.push((index, pattern));
         }
+        fields.shrink_to_fit();
         Pattern::Message(id, fields)
     }
 }

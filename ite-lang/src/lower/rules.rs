@@ -94,6 +94,7 @@ impl<'a> Lower<'a> {
             name,
             span: ast.name.span,
             tags,
+            excepts: ast.excepts,
             atoms: Vec::new(),
             variables: Vec::new(),
             formula: constant(true),
@@ -109,6 +110,21 @@ impl<'a> Lower<'a> {
         }
         (self.graph, self.needs) = Default::default();
         draft.rule
+    }
+
+    pub(super) fn label_rule(
+        &mut self,
+        ast: &'a ast::Rule<'a>,
+    ) -> Option<ite_core::model::LabelRule> {
+        let rule = self.rule(ast);
+        let found = crate::rules::for_models(&rule).filter(|_| rule.is_for_models());
+        if found.is_none() {
+            self.error(
+                rule.span,
+                "a rule for models has only the atoms `input` and `output`, and no variable",
+            );
+        }
+        found
     }
 
     fn refuse_formula(&mut self, span: Span, message: impl Into<String>) -> Part {
@@ -174,6 +190,17 @@ impl<'a> Lower<'a> {
                 FormulaKind::Atom(path, entries) => {
                     let atom = this.atom(&mut draft.rule, path, entries, names);
                     draft.rule.atoms.push(atom);
+                    Rc::new(Formula::Atom(draft.rule.atoms.len() - 1))
+                }
+                FormulaKind::Label(is_input, pattern) => {
+                    let pattern = this.pattern(
+                        pattern,
+                        &super::patterns::Subject::value(crate::types::Type::String),
+                    );
+                    draft.rule.atoms.push(crate::rules::Atom {
+                        label: Some((*is_input, pattern)),
+                        ..Default::default()
+                    });
                     Rc::new(Formula::Atom(draft.rule.atoms.len() - 1))
                 }
                 FormulaKind::Pattern(name, arguments) => {

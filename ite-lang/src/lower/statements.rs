@@ -6,7 +6,7 @@ use ite_core::{Span, Value};
 
 use super::graph::{FOLLOWING, Label, MAX_NODES, Region};
 use super::{Ast, Lower, Typed};
-use crate::syntax::ast::{Body, Name, Statement, StatementKind, Step};
+use crate::syntax::ast::{Body, ExprKind, Name, Statement, StatementKind, Step};
 use crate::types::Type;
 
 impl<'a> Lower<'a> {
@@ -128,10 +128,28 @@ impl<'a> Lower<'a> {
             StatementKind::Parallel(bodies) => self.parallel(bodies, span),
             StatementKind::Sequence(tool, body) => self.sequence(tool, body, span),
             StatementKind::Use(parts) => self.use_metadata(&parts[0], &parts[1], span),
+            StatementKind::Replace(parts) => self.replace(&parts[0], &parts[1], span),
+            StatementKind::Act(act) => self.act(act, span),
+            StatementKind::Send(call) if self.modelling.is_some() => self.send_in_model(call, span),
             StatementKind::Send(call) => self.send(call, span),
             StatementKind::Close(stream) => self.end_stream(Op::Close, stream, span),
             StatementKind::Cancel(stream) => self.end_stream(Op::Cancel, stream, span),
         }
+    }
+
+    /// `x[i][j] = value`
+    fn replace(&mut self, mut place: Ast<'a>, value: Ast<'a>, span: Span) {
+        let read = self.expr(place, None);
+        let (mut read, mut new) = (read.expr, self.value(value, &read.ty).expr);
+        while let (ExprKind::Index(inner, _), Expr::Index(base, index)) = (&place.kind, &read) {
+            new = Expr::Replace(Box::new([(**base).clone(), (**index).clone(), new]));
+            (place, read) = (inner, (**base).clone());
+        }
+        let Some(text) = place.as_name() else {
+            return drop(self.error(place.span, "only the elements of a variable can be assigned"));
+        };
+        let (slot, _) = self.assignable(Name { text, span: place.span });
+        self.graph.emit(Op::Set(slot, new), span);
     }
 
     /// A duration of at least `least` nanoseconds.

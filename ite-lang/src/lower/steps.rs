@@ -288,7 +288,7 @@ impl<'a> Lower<'a> {
             request,
             reference,
             metadata: self.step_metadata(step),
-            timeout: step.timeout.as_ref().map(|timeout| self.duration(timeout, 1)),
+            timeout: step.timeout.as_ref().map(|timeout| Box::new(self.duration(timeout, 1))),
             pattern: None,
             negated: step.negated,
             repeat: None,
@@ -307,7 +307,7 @@ impl<'a> Lower<'a> {
         }
         let kept;
         (call.pattern, kept) = self.answer_pattern(step, method);
-        call.repeat = self.repeat(step);
+        call.repeat = self.repeat(step).map(Box::new);
         call.keep = self.keep(step, kept);
         if let Some(Keep::Let(name, _)) = &step.keep {
             self.variables.get_mut(name.text).into_iter().for_each(|kept| kept.home = source);

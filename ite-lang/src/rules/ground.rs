@@ -19,29 +19,52 @@ pub type Fact = (u32, u32, Vec<(usize, bool)>);
 pub struct Ground {
     automaton: Automaton,
     /// What each of its atoms is: the rule's atom, and the indices of the inner variables' values.
-    pub atoms: Vec<(usize, Vec<(usize, usize)>)>,
+    pub atoms: Atoms,
 }
 
 type Path = Vec<(u32, u32)>;
 
+type Atoms = Vec<(usize, Vec<(usize, usize)>)>;
+
+/// Nothing unless all its atoms are labels.
+pub fn for_models(rule: &Rule) -> Option<ite_core::model::LabelRule> {
+    let (formulas, formula, atoms) =
+        grounded(rule, rule.variables.is_empty().then_some(&rule.formula)?, &[]).ok()?;
+    let atoms =
+        atoms.iter().map(|(atom, _)| rule.atoms[*atom].label.clone()).collect::<Option<_>>()?;
+    Some(ite_core::model::LabelRule {
+        name: rule.name.clone(),
+        span: rule.span,
+        formulas: formulas.into(),
+        formula,
+        atoms,
+    })
+}
+
+fn grounded(
+    rule: &Rule,
+    body: &Formula,
+    sizes: &[usize],
+) -> Result<(Formulas, logic::Formula, Atoms), TooLarge> {
+    let mut grounder = Grounder {
+        rule,
+        sizes,
+        all: Formulas::default(),
+        atoms: FxHashMap::default(),
+        chosen: Vec::new(),
+        size: 0,
+    };
+    let formula = grounder.formula(body)?;
+    let mut atoms: Vec<_> = grounder.atoms.into_iter().collect();
+    atoms.sort_by_key(|(_, number)| *number);
+    Ok((grounder.all, formula, atoms.into_iter().map(|(atom, _)| atom).collect()))
+}
+
 impl Ground {
     /// `sizes` are those of the variables' domains.
     pub fn new(rule: &Rule, body: &Formula, sizes: &[usize]) -> Result<Ground, TooLarge> {
-        let mut grounder = Grounder {
-            rule,
-            sizes,
-            all: Formulas::default(),
-            atoms: FxHashMap::default(),
-            chosen: Vec::new(),
-            size: 0,
-        };
-        let formula = grounder.formula(body)?;
-        let mut atoms: Vec<_> = grounder.atoms.into_iter().collect();
-        atoms.sort_by_key(|(_, number)| *number);
-        Ok(Ground {
-            automaton: Automaton::new(grounder.all, !formula),
-            atoms: atoms.into_iter().map(|(atom, _)| atom).collect(),
-        })
+        grounded(rule, body, sizes)
+            .map(|(all, formula, atoms)| Ground { automaton: Automaton::new(all, !formula), atoms })
     }
 
     /// An offending path, and whether there is one whatever the answers are. For each question,

@@ -24,6 +24,7 @@ use ite_core::{Diagnostic, Plan, Span, Value, Verdict};
 
 use crate::Project;
 use crate::syntax::ast::Connective;
+pub use ground::for_models;
 use paths::{Event, Paths};
 use temporal::Obligation;
 pub use verified::{Verified, verify};
@@ -32,6 +33,8 @@ pub struct Rule {
     pub name: String,
     pub span: Span,
     pub tags: Vec<String>,
+    /// It is for the tests that have none of the tags.
+    pub excepts: bool,
     pub atoms: Vec<Atom>,
     pub variables: Vec<Variable>,
     pub formula: Rc<Formula>,
@@ -39,6 +42,12 @@ pub struct Rule {
     pub local: Vec<(BlockId, Expr, Pattern, bool)>,
     /// The one tool that a local rule is for.
     pub tool: Option<ToolId>,
+}
+
+impl Rule {
+    pub fn is_for_models(&self) -> bool {
+        self.atoms.iter().any(|atom| atom.label.is_some())
+    }
 }
 
 #[derive(Default)]
@@ -63,6 +72,8 @@ impl Variable {
 #[derive(Clone, Default)]
 pub struct Atom {
     pub verdict: Option<Verdict>,
+    /// In a rule for models: whether it is about inputs, and the pattern of their labels.
+    pub label: Option<(bool, Pattern)>,
     pub blocks: Vec<(BlockId, Vec<Condition>)>,
 }
 
@@ -242,6 +253,7 @@ impl<'a> Verifier<'a> {
         let applies = |checked: &&mut Checked| {
             checked.rule.tags.is_empty()
                 || checked.rule.tags.iter().any(|tag| plan.tags.contains(tag))
+                    != checked.rule.excepts
         };
         let (mut unfolded, mut found) = (None, Vec::new());
         for checked in self

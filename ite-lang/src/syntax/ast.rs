@@ -20,6 +20,7 @@ pub enum Item<'s> {
     Function(Function<'s>),
     /// `setup` or `teardown`.
     Fixture(Name<'s>, Body<'s>),
+    Model(super::models::Declaration<'s>),
 }
 
 #[derive(Debug)]
@@ -43,6 +44,8 @@ pub struct Each<'s> {
 pub struct Rule<'s> {
     pub name: Expr<'s>,
     pub tags: Vec<Name<'s>>,
+    /// It is for the tests that have none of the tags.
+    pub excepts: bool,
     pub body: RuleBody<'s>,
 }
 
@@ -72,6 +75,8 @@ pub enum FormulaKind<'s> {
     Pattern(Name<'s>, Vec<(Option<Name<'s>>, Formula<'s>)>),
     Chain(Vec<Formula<'s>>),
     Count(Value),
+    /// `input "coin"` with `true`, and `output ~ "tea"` with `false`.
+    Label(bool, Expr<'s>),
     Not(Box<Formula<'s>>),
     Next(Box<Formula<'s>>),
     Always(Box<Formula<'s>>),
@@ -177,7 +182,7 @@ pub enum StatementKind<'s> {
     If(Vec<(Step<'s>, Body<'s>)>, Option<Body<'s>>),
     While(Box<Step<'s>>, Body<'s>),
     Repeat(Expr<'s>, Body<'s>),
-    For(Name<'s>, Expr<'s>, Body<'s>),
+    For(Name<'s>, Box<Expr<'s>>, Body<'s>),
     Match(Expr<'s>, Vec<Arm<'s>>),
     Label(Name<'s>),
     Goto(Name<'s>),
@@ -195,6 +200,9 @@ pub enum StatementKind<'s> {
     Sequence(Expr<'s>, Body<'s>),
     /// `use TOOL with MAP`
     Use(Box<[Expr<'s>; 2]>),
+    /// `x[i] = …`
+    Replace(Box<[Expr<'s>; 2]>),
+    Act(Box<super::models::Act<'s>>),
 }
 
 #[derive(Debug)]

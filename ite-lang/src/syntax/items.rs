@@ -49,6 +49,8 @@ impl<'s> Parser<'s> {
             self.pattern_definition().map(Item::Pattern)
         } else if matches!(self.peek().text, "setup" | "teardown") {
             Ok(Item::Fixture(self.name("a name")?, self.body()?))
+        } else if self.at_declaration() {
+            self.declaration().map(Item::Model)
         } else if self.eat("fn") {
             let name = self.name("the function's name")?;
             self.expect("(")?;
@@ -59,7 +61,7 @@ impl<'s> Parser<'s> {
             self.end_statement().map(|()| Item::Function(function))
         } else {
             self.expected(
-                "`test`, `macro`, `const`, `fn`, `rule`, `pattern`, `mock`, `setup` or `teardown`",
+                "`test`, `macro`, `const`, `fn`, `rule`, `pattern`, `mock`, `setup`, `teardown`, `alphabet`, `model` or `purpose`",
             )
         }
     }

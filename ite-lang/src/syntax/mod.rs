@@ -9,6 +9,7 @@ mod expr;
 mod items;
 mod lexer;
 mod literal;
+pub mod models;
 mod parser;
 mod rules;
 mod statements;

@@ -31,6 +31,8 @@ pub struct Parser<'s> {
     at: usize,
     /// Inside brackets, the end of a line means nothing.
     in_brackets: bool,
+    /// A model has statements of its own.
+    pub in_model: bool,
     pub depth: u32,
     pub errors: Vec<Diagnostic>,
 }
@@ -60,6 +62,7 @@ impl<'s> Parser<'s> {
             tokens: kept,
             at: 0,
             in_brackets: false,
+            in_model: false,
             depth: 0,
             errors: Vec::new(),
         }
@@ -238,7 +241,7 @@ impl<'s> Parser<'s> {
                 "test" | "rule" => second.kind == TokenKind::String,
                 "macro" | "const" | "mock" | "pattern" | "fn" => second.kind == TokenKind::Word,
                 "setup" | "teardown" => second.text == "{",
-                _ => false,
+                _ => self.at_declaration(),
             }
     }
 

@@ -2,7 +2,9 @@
 
 use ite_core::logic::Exit;
 
-use super::ast::{Connective, Formula, FormulaKind, Name, PatternDefinition, Rule, RuleBody};
+use super::ast::{
+    Connective, Expr, ExprKind, Formula, FormulaKind, Name, PatternDefinition, Rule, RuleBody,
+};
 use super::lexer::TokenKind;
 use super::parser::{Parsed, Parser};
 
@@ -12,7 +14,8 @@ impl<'s> Parser<'s> {
             return self.expected("the rule's name in quotes");
         }
         let (name, mut tags) = (self.string()?, Vec::new());
-        if self.eat("on") {
+        let excepts = self.eat("except");
+        if excepts || self.eat("on") {
             while tags.is_empty() || self.eat(",") || self.peek().kind == TokenKind::Tag {
                 if self.peek().kind != TokenKind::Tag {
                     return self.expected("a tag, such as `@smoke`");
@@ -22,14 +25,14 @@ impl<'s> Parser<'s> {
             }
         }
         if !self.eat("each") {
-            return Ok(Rule { name, tags, body: RuleBody::Temporal(self.quantified()?) });
+            return Ok(Rule { name, tags, excepts, body: RuleBody::Temporal(self.quantified()?) });
         }
         let mut path = Vec::new();
         while path.is_empty() || self.eat(".") || self.eat("::") {
             let star = self.eat("*").then(|| Name { text: "*", span: self.previous().span });
             path.push(star.map_or_else(|| self.name("a block or `*`"), Ok)?);
         }
-        Ok(Rule { name, tags, body: RuleBody::Each(path, self.body()?) })
+        Ok(Rule { name, tags, excepts, body: RuleBody::Each(path, self.body()?) })
     }
 
     pub fn pattern_definition(&mut self) -> Parsed<PatternDefinition<'s>> {
@@ -124,6 +127,16 @@ impl<'s> Parser<'s> {
             ("eventually", ..) if !is_atom => FormulaKind::Eventually(operand(self, 1)?),
             ("forall" | "exists", ..) if second.kind == TokenKind::Word => {
                 return self.quantified();
+            }
+            ("input" | "output", ..) if second.kind == TokenKind::String || second.text == "~" => {
+                self.bump();
+                let (is_search, text) = (self.eat("~"), self.string()?);
+                let pattern = if is_search {
+                    Expr { span: text.span, kind: ExprKind::Search(Box::new(text)) }
+                } else {
+                    text
+                };
+                FormulaKind::Label(first.text == "input", pattern)
             }
             _ if self.eat("(") => self.bracketed(")", |this| this.formula(0))?.kind,
             _ if self.eat("[") => FormulaKind::Chain(self.separated("]", |this| this.formula(0))?),

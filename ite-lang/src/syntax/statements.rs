@@ -85,7 +85,7 @@ impl<'s> Parser<'s> {
             "for" => |p| {
                 let variable = p.name("a variable")?;
                 p.expect("in")?;
-                Ok(StatementKind::For(variable, p.expr()?, p.body()?))
+                Ok(StatementKind::For(variable, Box::new(p.expr()?), p.body()?))
             },
             "match" => Self::matching,
             "goto" => |p| {
@@ -120,6 +120,11 @@ impl<'s> Parser<'s> {
                 p.expect("with")?;
                 Ok(StatementKind::Use(Box::new([tool, p.operand("metadata")?])))
             },
+            word @ ("require" | "choose" | "reply" | "emit" | "receive" | "cover")
+                if self.in_model =>
+            {
+                return self.act(word);
+            }
             "const" => {
                 return self
                     .error(self.peek().span, "a constant belongs outside of tests: use `let`");
@@ -130,7 +135,15 @@ impl<'s> Parser<'s> {
                 self.bump();
                 return Ok(StatementKind::Label(label));
             }
-            _ => return Ok(StatementKind::Step(Box::new(self.step()?))),
+            _ => {
+                let step = self.step()?;
+                let is_place = step.span == step.subject.span
+                    && matches!(step.subject.kind, super::ast::ExprKind::Index(..));
+                return Ok(match is_place && self.eat_inline("=") {
+                    true => StatementKind::Replace(Box::new([step.subject, self.expr()?])),
+                    false => StatementKind::Step(Box::new(step)),
+                });
+            }
         };
         if self.at_macro_named_like_keyword() {
             return Ok(StatementKind::Step(Box::new(self.step()?)));
@@ -201,7 +214,7 @@ impl<'s> Parser<'s> {
         Ok(StatementKind::Match(call, arms))
     }
 
-    fn step(&mut self) -> Parsed<Step<'s>> {
+    pub fn step(&mut self) -> Parsed<Step<'s>> {
         let start = self.peek().span;
         let keep = if self.eat_keyword("let") {
             let keep = Keep::Let(self.name("a variable")?, self.annotation()?.map(Box::new));

@@ -59,6 +59,29 @@ impl<'a> Machine<'a> {
         Ok(self.conclude(why, remark))
     }
 
+    /// A stream's end is seen too, unless the tool is lost.
+    pub async fn listen(
+        &mut self,
+        streams: &[ite_core::expr::Expr],
+        quiet: &ite_core::expr::Expr,
+    ) -> Flow<()> {
+        let quiet = self.duration(quiet)?;
+        for stream in streams {
+            let index = self.live_stream(stream)?;
+            while let Some(next) = self.peek(index, Instant::now() + quiet).await? {
+                match next {
+                    Next::Message(..) => self.take(index, false),
+                    Next::End(Ok(()) | Err(ite_core::Failure::Tool(_))) => {
+                        self.see_end(index);
+                        break;
+                    }
+                    Next::End(Err(failure)) => return Err(self.fails(self.see_end(index), failure)),
+                }
+            }
+        }
+        Ok(())
+    }
+
     async fn expect_match(
         &mut self,
         index: usize,

@@ -61,7 +61,7 @@ pub(super) struct Left {
     /// It passed, and came to the end of `setup`.
     pub is_set_up: bool,
     defaults: Vec<(ToolId, String, Value)>,
-    deferred: Vec<(NodeId, Vec<(Slot, Saved)>)>,
+    deferred: Vec<Deferred>,
 }
 
 /// What all branches of a test share.
@@ -364,7 +364,21 @@ impl<'a> Machine<'a> {
             Box::pin(self.give_way(&node.op)).await?;
         }
         match &node.op {
-            Op::Jump | Op::Again | Op::End | Op::RunDeferred | Op::Fork(_) | Op::Join(_) => {}
+            Op::Jump
+            | Op::Again
+            | Op::End
+            | Op::RunDeferred
+            | Op::Fork(_)
+            | Op::Join(_)
+            | Op::Act(_) => {}
+            Op::Listen(streams, quiet) => Box::pin(self.listen(streams, quiet)).await?,
+            Op::Choose(choices) => {
+                self.record(&Event::Choosing);
+                let choice = self.guard(Box::pin(self.context.interrupt.next_choice())).await?;
+                return choice
+                    .and_then(|choice| choices.get(choice))
+                    .map_or(Ok(true), |next| Err(Stop::Sink(*next)));
+            }
             Op::Set(slot, value) => {
                 let envelope = if let Expr::Slot(from) = value {
                     self.envelopes.get(from.index()).cloned()
@@ -387,7 +401,8 @@ impl<'a> Machine<'a> {
                 (duration, None) => self.pause(duration).await?,
             },
             Op::Iterate { over, counter, element } => {
-                return self.iterate(*over, *counter, *element).map(|more| self.note_branch(more));
+                let more = ite_core::eval::iterate(&mut self.slots, *over, *counter, *element)?;
+                return Ok(self.note_branch(more));
             }
             Op::Retry(start, repeat) => return self.retry(*start, repeat).await,
             Op::Verdict(verdict, reason) => self.verdict_block(*verdict, reason.as_ref())?,
@@ -437,24 +452,6 @@ impl<'a> Machine<'a> {
             test.negated,
         );
         Ok(self.conclude(why, None))
-    }
-
-    fn iterate(&mut self, over: Slot, counter: Slot, element: Option<Slot>) -> Flow {
-        let round = self.slots[counter.index()].as_int().ok_or(Fault::Unset)?;
-        let item = match &self.slots[over.index()] {
-            Value::Int(rounds) if *rounds < 0 => {
-                return Err(format!("a loop cannot run {rounds} times").into());
-            }
-            Value::Int(rounds) => (round < *rounds).then_some(Value::Absent),
-            Value::List(items) => items.get(round as usize).cloned(),
-            _ => return Err(Fault::Unset.into()),
-        };
-        let Some(item) = item else { return Ok(false) };
-        self.slots[counter.index()] = Value::Int(round + 1);
-        if let Some(slot) = element {
-            self.set(slot, item);
-        }
-        Ok(true)
     }
 
     async fn retry(&mut self, start: Slot, repeat: &Repeat) -> Flow {

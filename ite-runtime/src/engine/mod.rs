@@ -138,7 +138,10 @@ impl Runner {
 
     pub fn run_all(&mut self, recorder: &mut dyn Recorder) {
         self.surveyed.drain(..).for_each(|event| recorder.record(&event));
-        pool::run(&self.context, &mut self.worker, recorder);
+        match self.context.job.settings.options.on_demand {
+            true => self.worker.run_on_demand(recorder),
+            false => pool::run(&self.context, &mut self.worker, recorder),
+        }
         recorder.record(&Event::RunFinished);
     }
 

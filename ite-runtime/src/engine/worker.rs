@@ -111,6 +111,21 @@ impl Worker {
         self.run(&suite.plans[test], test, Part::Test, recorder).verdict
     }
 
+    pub fn run_on_demand(&mut self, recorder: &mut dyn Recorder) {
+        let context = self.context.clone();
+        let chosen = || async {
+            tokio::select! {
+                biased;
+                () = context.interrupt.reached(1) => None,
+                choice = context.interrupt.next_choice() => choice.filter(|test| *test < context.job.suite.plans.len()),
+            }
+        };
+        while let Some(test) = self.runtime.block_on(chosen()) {
+            self.run_test(test, recorder);
+        }
+        self.tear_down(recorder);
+    }
+
     fn set_up(&mut self, fixture: &Plan, recorder: &mut dyn Recorder) {
         let context = self.context.clone();
         self.tear_down(recorder);

@@ -2,7 +2,9 @@
 
 mod building;
 mod generating;
+mod learning;
 mod running;
+mod searching;
 mod tools;
 mod verifying;
 
@@ -20,6 +22,8 @@ pub fn run(groups: &[String]) -> Outcome {
         ("verifying", verifying::run),
         ("running", running::run),
         ("tools", tools::run),
+        ("learning", learning::run),
+        ("searching", searching::run),
     ];
     if let Some(unknown) = groups.iter().find(|group| all.iter().all(|(name, _)| name != group)) {
         return Err(format!(

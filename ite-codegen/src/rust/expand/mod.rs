@@ -1,5 +1,6 @@
 //! What the macros of `ite-macros` expand to.
 
+mod contract;
 mod include;
 mod server;
 
@@ -11,6 +12,7 @@ use syn::{Attribute, FnArg, Item, ItemFn, ItemMod, Signature, TraitItem};
 use super::{Positions, Reader};
 use crate::decl::File;
 use crate::emit::descriptors;
+pub use contract::contract;
 pub use include::include_protocol;
 
 pub fn protocol(arguments: TokenStream, input: TokenStream) -> TokenStream {
