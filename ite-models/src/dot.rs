@@ -175,7 +175,7 @@ pub fn read(source: &Source) -> Result<File, Diagnostic> {
     reader.bump()?;
     reader.eat("strict")?;
     reader.eat("digraph")?.then_some(()).ok_or_else(|| reader.expected("`digraph`"))?;
-    if !reader.eat("{")? && !(reader.name().is_ok() && reader.eat("{")?) {
+    if !(reader.eat("{")? || reader.name().is_ok() && reader.eat("{")?) {
         return Err(reader.expected("`{`"));
     }
     let (mut states, mut edges, mut start, mut depth) = (Names::default(), Vec::new(), None, 1);

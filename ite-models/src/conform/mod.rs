@@ -65,7 +65,7 @@ fn offence(relation: Relation, ours: &Side, theirs: &Side) -> Option<String> {
             .cloned()
             .collect::<Vec<_>>()
     };
-    let (is_allowed, wanted): (&dyn Fn(&Option<_>) -> bool, Vec<&String>) = match relation {
+    let (is_allowed, wanted): (&dyn Fn(&Option<_>) -> bool, _) = match relation {
         Relation::Eco => (
             &|label: &Option<(String, bool)>| {
                 label.as_ref().is_none_or(|(text, _)| theirs.sure.contains(text))
@@ -76,7 +76,7 @@ fn offence(relation: Relation, ours: &Side, theirs: &Side) -> Option<String> {
                 .flatten()
                 .filter(|(_, is_input)| *is_input)
                 .map(|(text, _)| text)
-                .collect(),
+                .collect::<Vec<_>>(),
         ),
         _ => (
             &|label| theirs.moves.contains_key(label),
