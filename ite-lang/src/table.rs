@@ -33,8 +33,8 @@ impl Row {
     }
 }
 
-/// The rows that are not empty, from the header on. The header is the first of the fullest rows.
-fn split(source: &Source, separator: u8) -> Vec<Row> {
+/// The rows that are not empty: those above the header, and those from it on. It is the first of the fullest rows.
+fn split(source: &Source, separator: u8) -> (Vec<Row>, Vec<Row>) {
     let mut reader = csv::ReaderBuilder::new()
         .has_headers(false)
         .flexible(true)
@@ -52,8 +52,7 @@ fn split(source: &Source, separator: u8) -> Vec<Row> {
     let names =
         |row: &Row| row.cells.iter().filter(|cell| cell.contains(char::is_alphabetic)).count();
     let header = (0..rows.len().min(MAX_TITLE_ROWS)).rev().max_by_key(|at| names(&rows[*at]));
-    rows.drain(..header.unwrap_or(0));
-    rows
+    (rows.drain(..header.unwrap_or(0)).collect(), rows)
 }
 
 pub fn read(source: &Source) -> Result<Table, Diagnostic> {
@@ -62,11 +61,11 @@ pub fn read(source: &Source) -> Result<Table, Diagnostic> {
         return Err(at(start, "this is not UTF-8: save the file as \"CSV UTF-8\"".to_owned()));
     }
     // The right separator gives the most rows that are as wide as the header.
-    let evenness = |rows: &Vec<Row>| {
+    let evenness = |(_, rows): &(_, Vec<Row>)| {
         let width = rows.first().map_or(0, |header| header.cells.len());
         (rows.iter().filter(|row| width > 1 && row.cells.len() == width).count(), width)
     };
-    let mut rows = b"|\t;,"
+    let (titles, mut rows) = b"|\t;,"
         .map(|separator| split(source, separator))
         .into_iter()
         .max_by_key(evenness)
@@ -78,6 +77,17 @@ pub fn read(source: &Source) -> Result<Table, Diagnostic> {
         return Err(Diagnostic::error(format!("{} is empty", source.path)));
     }
     let header = rows.remove(0);
+    if let [.., first, second] = &titles[..]
+        && first.filled().min(second.filled()) > 1
+        && header.line == second.line + 1
+    {
+        let message = format!(
+            "this row has the most names, but the rows above it look like a table too, as on line {}",
+            first.line
+        );
+        return Err(at(header.start, message)
+            .note("name every column in the header, or leave an empty row above it"));
+    }
     let columns: Vec<String> = header.cells.iter().map(|cell| column_name(cell)).collect();
     if let Some((_, name)) = columns
         .iter()
@@ -157,6 +167,7 @@ mod tests {
             (b"a,b\n1\n", "has 1 cells"),
             (b"a,b\n1,\"2\n3,4\n", "never closed"),
             (b"a,A\n1,2\n", "two columns"),
+            (b"a,b,\n1,2,\na,b,note\n3,3,x\n", "look like a table too"),
             (b"a,b\n\xe9,2\n", "UTF-8"),
             (b"\n,\n", "empty"),
         ] {

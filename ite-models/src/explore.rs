@@ -5,7 +5,7 @@ use ite_core::logic::{Automaton, Exit, Letter};
 use ite_core::model::LabelRule;
 use ite_core::{Interface, Span, Value};
 
-use crate::space::{Space, Stop};
+use crate::space::{Edge, Space, Stop};
 
 #[derive(Debug, PartialEq)]
 pub enum Flaw {
@@ -96,7 +96,24 @@ impl Explored {
     }
 }
 
-/// The labels of a shortest path that breaks a rule. A path may end wherever the model is quiescent.
+/// For each state, whether a path may end in it: if it is quiescent, or if no quiescent state can be reached from it.
+fn ends(space: &mut Space, all: &[Vec<Edge>]) -> Result<Vec<bool>, Stop> {
+    let (mut quiet, mut before) = (Vec::new(), vec![Vec::new(); all.len()]);
+    for (state, edges) in (0..).zip(all) {
+        quiet.push(space.is_quiescent(state, edges)?);
+        edges.iter().for_each(|edge| before[edge.to as usize].push(state as usize));
+    }
+    let mut can_rest = quiet.clone();
+    let mut open: Vec<usize> = (0..all.len()).filter(|state| quiet[*state]).collect();
+    while let Some(state) = open.pop() {
+        open.extend(
+            before[state].iter().filter(|own| !std::mem::replace(&mut can_rest[**own], true)),
+        );
+    }
+    Ok(quiet.into_iter().zip(can_rest).map(|(quiet, can_rest)| quiet || !can_rest).collect())
+}
+
+/// The labels of a shortest path that breaks a rule.
 pub fn offence(space: &mut Space, rule: &LabelRule) -> Result<Option<Vec<u32>>, Stop> {
     let mut all = Vec::new();
     let mut most = 0;
@@ -129,9 +146,10 @@ pub fn offence(space: &mut Space, rule: &LabelRule) -> Result<Option<Vec<u32>>, 
         )
     };
     let letters: Vec<Letter> = space.labels.all.iter().map(letter).collect();
+    let ends = ends(space, &all)?;
     let edges = |state: u32| {
         let own = all.get(state as usize).map_or(&[][..], Vec::as_slice);
-        let stop = (state != end && space.is_quiescent(own)).then_some((None, end));
+        let stop = (state != end && ends[state as usize]).then_some((None, end));
         own.iter()
             .map(|edge| (edge.label.map(|label| letters[label as usize]), edge.to))
             .chain(stop)

@@ -175,6 +175,11 @@ impl Mealy {
         Graph { title, states: self.machine.states(), edges: edges.collect() }
     }
 
+    /// Whether this is what [`Mealy::dot`] writes, and not somebody's own file.
+    pub fn is_learned(file: &[u8]) -> bool {
+        String::from_utf8_lossy(file).lines().any(|line| line.starts_with(MARK))
+    }
+
     pub fn dot(&self) -> String {
         let mut remarks = vec![Remark::Format(FORMAT)];
         remarks.extend(self.unfinished.clone().map(Remark::Unfinished));

@@ -53,7 +53,7 @@ impl Search {
             return Ok(None);
         };
         let mut edges = space.edges(visit.state)?;
-        if !space.is_quiescent(&edges) {
+        if !space.is_quiescent(visit.state, &edges)? {
             edges.retain(|edge| !space.is_input(edge));
         }
         self.visits.push(visit);
@@ -85,7 +85,7 @@ impl Search {
 fn completed(space: &mut Space, mut way: Vec<Edge>) -> Result<Option<Vec<Exchange>>, Stop> {
     let mut search = Search::from(way.last().map_or(0, |edge| edge.to));
     while let Some((visit, edges)) = search.next(space)? {
-        if !space.is_quiescent(&edges) {
+        if !space.is_quiescent(search.visits[visit].state, &edges)? {
             edges.into_iter().for_each(|edge| search.take(space, visit, edge, 0));
             continue;
         }

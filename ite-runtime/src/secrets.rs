@@ -9,7 +9,7 @@ use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use bytes::Bytes;
 use ite_core::interface::{Interface, MessageId};
 use ite_core::{Failure, Value, wire};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 
 /// A shorter secret is only masked where it stands alone, or it would blot out half of every text.
 const SHORT: usize = 4;
@@ -38,12 +38,11 @@ fn encodings(secret: &[u8]) -> Vec<String> {
         [STANDARD_NO_PAD, URL_SAFE_NO_PAD]
             .map(|engine| engine.encode([&[0; 2][..shift], secret].concat())[from..to].to_owned())
     });
-    // Encoders differ in what they leave alone.
-    const UNRESERVED: &AsciiSet =
-        &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-    let percent = [NON_ALPHANUMERIC, UNRESERVED, const { &UNRESERVED.remove(b'/') }]
-        .map(|set| percent_encode(secret, set).to_string());
-    let percent = percent.into_iter().flat_map(|form| [form.replace("%20", "+"), form]);
+    // A line break may fall anywhere in base64, and a tool's output is taken line by line.
+    let pieces = shifted
+        .clone()
+        .filter(|form| form.len() > 48)
+        .flat_map(|form| (0..=form.len() - 8).map(move |at| form[at..at + 8].to_owned()));
     let markup = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     // A tool's output is taken line by line.
     let lines = text.lines().filter(|line| line.len() >= 16).map(str::to_owned);
@@ -61,8 +60,29 @@ fn encodings(secret: &[u8]) -> Vec<String> {
         secret.escape_ascii().to_string().replace("\\\"", "\""),
         json.encode_utf16().map(unit).collect(),
         json,
+        text.replace(' ', "+"),
+        text.replace(['\\', '\r', '\n'], ""),
+        percent_encode(secret, NON_ALPHANUMERIC).to_string(),
     ];
-    whole.into_iter().chain(shifted).chain(percent).chain(lines).collect()
+    whole.into_iter().chain(shifted).chain(pieces).chain(lines).collect()
+}
+
+/// The bytes with percent encoding undone and with no backslashes or line breaks, each with where it was.
+/// Encoders differ too much in what they leave alone for every spelling to be listed.
+fn unescaped(bytes: &[u8]) -> (Vec<u8>, Vec<Range<usize>>) {
+    let (mut all, mut at) = <((Vec<u8>, Vec<Range<usize>>), usize)>::default();
+    while let Some(&byte) = bytes.get(at) {
+        let decoded = bytes
+            .get(at + 1..at + 3)
+            .filter(|_| byte == b'%')
+            .and_then(|digits| hex::decode(digits).ok());
+        let (byte, length) = decoded.map_or((byte, 1), |decoded| (decoded[0], 3));
+        if length > 1 || !b"\\\r\n".contains(&byte) {
+            all.extend([(byte, at..at + length)]);
+        }
+        at += length;
+    }
+    all
 }
 
 impl Secrets {
@@ -110,7 +130,11 @@ impl Secrets {
     /// The bytes with stars over each secret, or nothing if there is none.
     fn starred(&self, bytes: &[u8]) -> Option<Vec<u8>> {
         let mut result = None;
-        for range in self.finds(bytes) {
+        let is_escaped =
+            !self.groups.is_empty() && bytes.iter().any(|byte| b"%\\\n".contains(byte));
+        let (plain, places) = if is_escaped { unescaped(bytes) } else { Default::default() };
+        let hidden = self.finds(&plain).map(|own| places[own.start].start..places[own.end - 1].end);
+        for range in self.finds(bytes).chain(hidden) {
             result.get_or_insert_with(|| bytes.to_vec())[range].fill(b'*');
         }
         result

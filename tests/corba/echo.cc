@@ -48,6 +48,7 @@ class Server : public POA_Sample::Echo {
     CORBA::String_var sum = money.to_string();
     std::ostringstream text;
     text << numbers.s << ' ' << numbers.ull << ' ' << numbers.f << ' ' << large << ' ' << sum.in() << ' '
+         // cppcheck-suppress nullPointer ; the operator of Any sets it
          << static_cast<long>(wide[0]) << ' ' << ((boxed >>= point) ? point->label.in() : "no point");
     return CORBA::string_dup(text.str().c_str());
   }

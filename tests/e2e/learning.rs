@@ -55,11 +55,16 @@ fn a_run_that_is_cut_short_leaves_a_marked_model_and_goes_on() {
             && project.read("m.dot").contains("unfinished: the budget")
             && project.path("m.dot.previous").exists()
     );
+    project.ite("compare m.dot m.dot").exits(3).says("cut short");
     let second = learn("").exits(0).says("going on from").json()["symbols"].as_u64().unwrap();
     assert!(
         (whole..whole + 20).contains(&(first + second)) && !project.path("m.dot.journal").exists()
     );
     project.ite(&format!("{LEARN} --out vending.ite")).exits(2).says("not overwritten");
+    project.write("own.dot", "digraph { a -> a [label=\"x / y\"] }");
+    project.ite("learn --model own.dot --out own.dot").exits(2).says("not overwritten");
+    project.write("a.ite", "alphabet a { input machine.Coin() }");
+    project.ite("learn --alphabet a --out a.dot").exits(2).says("no `reset`");
 }
 
 #[test]

@@ -27,6 +27,30 @@ fn on_the_fly_a_tool_that_chooses_passes_and_a_wrong_one_is_caught() {
 }
 
 #[test]
+fn nothing_passes_because_it_was_not_looked_at() {
+    let folder = Scratch::new();
+    let explore = |text: &str| folder.write("m.ite", text).ite("explore m.ite");
+    let rule = "rule \"r\" { absence(output \"beer\") }";
+    explore(&format!("model m {{\nstep {{ emit \"beer\" }}\n{rule}\n}}")).exits(1);
+    explore(&format!("model m {{\non \"a\" {{ emit \"beer\" }}\nstep {{}}\n{rule}\n}}")).exits(1);
+    explore(&format!("model m {{ on \"a\" {{ emit \"beer\" }} }}\n{rule}")).exits(1);
+    explore(&format!("model m {{ on \"a\" {{ emit \"bear\" }} }}\n{rule}"))
+        .exits(0)
+        .says("did you mean `output \"bear\"`");
+    folder.write("spec.aut", "des (0,2,2)\n(0,?coin,1)\n(1,!tea,0)");
+    folder
+        .write("a.aut", "des (0,2,2)\n(0,?coin,1)\n(1,tau,1)")
+        .ite("conform a.aut spec.aut")
+        .exits(1)
+        .says("quiescence");
+    folder
+        .write("a.aut", "des (0,1,1)\n(0,?Coin,0)")
+        .ite("conform a.aut spec.aut")
+        .exits(3)
+        .says("nothing was compared");
+}
+
+#[test]
 fn an_allowed_alternative_never_fails() {
     let project = Scratch::copy_of("tests/models/vending");
     let purpose =

@@ -128,13 +128,15 @@ fn metadata_values_are_recorded_only_on_request_and_secrets_never() {
         r#"macro heat(key: string) { kettle.Heat(label: "refuse ${env("ECHO")}") with { "x-key": "Key ${key}", "x-user": "an" + "ne" } }
         test "t" { kettle.Heat(label: env("KEY")); heat(key: env("KEY")) }"#,
     );
-    // The secret within base64 at each alignment, percent-encoded, and in upper case.
+    // The secret within base64 at each alignment, percent-encoded, wrapped, and in upper case.
     let forms = [
         "hunter/2 x.y",
         "aHVudGVyLzIgeC55",
         "h1bnRlci8yIHgue",
         "odW50ZXIvMiB4Ln",
         "hunter%2F2+x.y",
+        "%68unter%2f2%20x%2Ey",
+        "aHVudGVy\nLzIgeC55",
         "HUNTER/2 X.Y",
     ];
     for option in ["", "--record-metadata"] {
@@ -142,6 +144,7 @@ fn metadata_values_are_recorded_only_on_request_and_secrets_never() {
             "run --log r.itelog --html r.html --xml r.xml --json r.json --junit r.junit {option}"
         ));
         let run = finish(command.env("KEY", forms[0]).env("ECHO", forms.join(" "))).exits(1);
+        assert!(!run.out.contains("LzIgeC55"), "{}", run.out);
         let stored = ["itelog", "html", "xml", "json", "junit"].map(|own| {
             String::from_utf8_lossy(&std::fs::read(project.path(format!("r.{own}"))).unwrap())
                 .into_owned()

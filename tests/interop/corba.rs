@@ -51,6 +51,21 @@ fn a_suite_works_omninames_through_both_bindings() {
 }
 
 #[test]
+fn a_mistyped_key_is_no_answer() {
+    let (project, names) = (Scratch::new(), Names::start());
+    let settings = format!(
+        "idl = ['n.idl']\n[tools.n]\nprotocols = ['N']\naddress = 'corbaloc::127.0.0.1:{}/Nameservice'",
+        names.port
+    );
+    project.write("n.idl", "interface N { void f(); };").write("ite.toml", settings);
+    project
+        .write("a.ite", "test \"t\" { n.f() => error _ }")
+        .ite("run")
+        .exits(3)
+        .says("has no object at");
+}
+
+#[test]
 fn every_type_comes_back_unchanged() {
     let project = Scratch::copy_of("tests/corba");
     finish(&mut project.command("omniidl", "-bcxx -Wba echo.idl")).exits(0);

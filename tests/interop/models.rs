@@ -9,7 +9,7 @@ fn with_fault(project: &Scratch, fault: &str, arguments: &[&str]) -> Finished {
 #[test]
 fn the_switch_is_learned_and_its_derived_suite_catches_the_faults_in_reach() {
     let (project, _) = telephony();
-    project.ite("learn --alphabet one_call --out call.dot --effort 0.1 --extra-states 0 --jobs 2 --tests").exits(0).says("states: 8\n");
+    project.ite("learn --alphabet one_call --out call.dot --effort 0.1 --extra-states 0 --jobs 2 --tests").exits(0).says("states: 11\n");
     project.ite("explore call.dot --rules models/alphabets.ite").exits(0);
     project.write("derived.ite", project.ite("derive call.dot").exits(0).out);
     project.ite("run derived.ite --jobs 2").exits(0);

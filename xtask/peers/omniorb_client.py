@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+
 from omniORB import CORBA, importIDL
 
 importIDL(str(Path(__file__).with_name("echo_long.idl")))

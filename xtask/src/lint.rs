@@ -32,6 +32,10 @@ pub fn all() -> Outcome {
         "--noEmit --allowJs --checkJs --strict --target es2023 --lib es2023,dom,dom.iterable";
     scripts.chunks(1).try_for_each(|script| check(node.join("tsc"), options, script))?;
 
-    check("cppcheck", "--quiet --error-exitcode=1 --enable=warning,portability", &files("cc")?)?;
+    check(
+        "cppcheck",
+        "--quiet --inline-suppr --error-exitcode=1 --enable=warning,portability",
+        &files("cc")?,
+    )?;
     check("shellcheck", ".ci/run", &[])
 }

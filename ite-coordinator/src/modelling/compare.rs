@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use ite_codegen::files;
+use ite_core::Diagnostic;
 use ite_core::diagnostic::{printable, quoted_list};
 use ite_models::Mealy;
 
@@ -46,6 +47,15 @@ pub fn compare(Arguments { models }: &Arguments) -> Outcome {
     a.require_complete(&sources[0])
         .and(b.require_complete(&sources[1]))
         .map_err(super::no_answer)?;
+    if let Some((cause, source)) =
+        [a, b].into_iter().zip(&sources).find_map(|(own, source)| Some((own.unfinished?, source)))
+    {
+        let error = Diagnostic::error(format!(
+            "no difference was found, but learning {} was cut short",
+            source.path
+        ));
+        return Err(super::no_answer(error.note(cause)));
+    }
     terminal::print("the models behave alike\n")?;
     Ok(Answer::Yes)
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use ite_codegen::files;
 use ite_core::Diagnostic;
+use ite_core::diagnostic::quoted_list;
 use ite_core::model::{Alphabet, SILENCE};
 use ite_driver::{Declarations, Named, Refusal, Stopped, bindings};
 use ite_models::Lost;
@@ -101,16 +102,16 @@ pub fn conform(arguments: &Arguments) -> Outcome {
         });
     }
     let implementation = arguments.whereabouts.open(name)?;
-    let found = conform::between(
-        &mut arguments.whereabouts.space(&implementation)?,
-        &mut space,
-        arguments.relation(),
-    );
+    let mut ours = arguments.whereabouts.space(&implementation)?;
+    let found = conform::between(&mut ours, &mut space, arguments.relation());
     let Some(Counterexample { trace, offence }) = found.map_err(|stop| match stop {
         ite_models::space::Stop::Fault(error, _) => error.into(),
         stop => Refusal::from(Stopped(stop, &space)),
     })?
     else {
+        if arguments.relation != Relation::Eco {
+            check_inputs(&ours, &space)?;
+        }
         terminal::print("it conforms\n")?;
         return Ok(Answer::Yes);
     };
@@ -124,6 +125,25 @@ pub fn conform(arguments: &Arguments) -> Outcome {
         ite_core::diagnostic::printable(&offence)
     ))?;
     Ok(Answer::No)
+}
+
+/// What follows an input that the implementation lacks has not been compared.
+fn check_inputs(ours: &Space, theirs: &Space) -> Result<(), Refusal> {
+    let (common, lacking): (Vec<_>, Vec<_>) =
+        theirs.labels.texts(true).partition(|text| ours.labels.find(text, true).is_some());
+    let Some(first) = lacking.first() else { return Ok(()) };
+    let fault = |result| {
+        Diagnostic::error(format!(
+            "the implementation has no input {}, so {result}",
+            quoted_list(&lacking)
+        ))
+        .suggest(first, ours.labels.texts(true))
+    };
+    if common.is_empty() && ours.labels.texts(true).next().is_some() {
+        return Err(no_answer(fault("nothing was compared")));
+    }
+    terminal::diagnose(&[fault("what follows was not compared").into_warning()]);
+    Ok(())
 }
 
 fn on_the_fly(
@@ -232,6 +252,9 @@ fn save(
         Case { name: format!("{} conforms to {}", arguments.implementation, named.name()), steps };
     let root =
         all.project.as_ref().map(|project| project.settings.root.clone()).unwrap_or_default();
+    if let Some(out) = arguments.out.as_ref().filter(|out| out.exists()) {
+        terminal::remark(&format!("note: {} exists, and is left as it is", files::display(out)));
+    }
     let names = arguments
         .out
         .clone()

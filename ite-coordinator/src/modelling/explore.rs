@@ -2,10 +2,14 @@
 
 use std::path::PathBuf;
 
-use ite_core::Diagnostic;
+use ite_core::diagnostic::{closest, quoted};
+use ite_core::expr::Relation;
+use ite_core::model::LabelRule;
+use ite_core::pattern::Pattern;
+use ite_core::{Diagnostic, Value};
 use ite_driver::{Declarations, Named, Stopped};
 use ite_models::explore::{self, Flaw};
-use ite_models::space::Stop;
+use ite_models::space::{Space, Stop};
 
 use super::{Whereabouts, indented};
 use crate::check::Format;
@@ -32,6 +36,23 @@ fn with_path(error: Diagnostic, path: Vec<String>) -> Diagnostic {
     })
 }
 
+/// A rule may well name a label that never occurs, but hardly one that is close to another.
+fn misspellings(space: &Space, rule: &LabelRule) -> impl Iterator<Item = String> {
+    rule.atoms.iter().filter_map(|(is_input, pattern)| {
+        let Pattern::Compare(Relation::Equal, label) = pattern else { return None };
+        let Some(Value::Str(label)) = label.literal() else { return None };
+        let (side, near) = [*is_input, !is_input]
+            .into_iter()
+            .find_map(|side| Some((side, closest(label, space.labels.texts(side))?)))?;
+        let atom = |is_input, text| {
+            format!("`{} {}`", if is_input { "input" } else { "output" }, quoted(text))
+        };
+        space.labels.find(label, *is_input).is_none().then(|| {
+            format!("{} never occurs: did you mean {}?", atom(*is_input, label), atom(side, near))
+        })
+    })
+}
+
 pub fn explore(arguments: &Arguments) -> Outcome {
     let (named, more) = (
         arguments.whereabouts.open(&arguments.model)?,
@@ -42,6 +63,14 @@ pub fn explore(arguments: &Arguments) -> Outcome {
         .into_iter()
         .flat_map(|(all, model)| model.alphabet.rules.iter().map(move |rule| (all, rule)))
         .collect();
+    if let Some((all, model)) = named.declared() {
+        let is_given = |file: &PathBuf| all.is_in(model.alphabet.span, file);
+        let beside = all.models.rules.iter().filter(|rule| {
+            rule.span.file == model.alphabet.span.file
+                && !arguments.rules.as_ref().is_some_and(is_given)
+        });
+        rules.extend(beside.map(|rule| (all, rule)));
+    }
     if let Some((all, file)) = more.as_ref().zip(arguments.rules.as_ref()) {
         let (own, count) = (
             all.models.rules.iter().chain(all.models.alphabets.iter().flat_map(|own| &own.rules)),
@@ -64,6 +93,7 @@ pub fn explore(arguments: &Arguments) -> Outcome {
     let fault = stop.take_if(|stop| matches!(stop, Stop::Fault(..))).and_then(|stop| {
         if let Stop::Fault(error, state) = stop { Some((error, state as u32)) } else { None }
     });
+    let mut warnings = Vec::new();
     let is_whole = stop.is_none() && fault.is_none();
     for (error, state) in flaws.chain(fault) {
         let (error, values) =
@@ -75,6 +105,10 @@ pub fn explore(arguments: &Arguments) -> Outcome {
         });
     }
     for (all, rule) in rules.into_iter().filter(|_| is_whole) {
+        warnings.extend(
+            misspellings(&space, rule)
+                .map(|text| all.models.suite.error(rule.span, text).into_warning()),
+        );
         match explore::offence(&mut space, rule) {
             Ok(path) => errors.extend(path.map(|path| {
                 let error = all
@@ -87,10 +121,12 @@ pub fn explore(arguments: &Arguments) -> Outcome {
         }
     }
     if arguments.format == Format::Json {
-        let diagnostics: Vec<_> = errors.iter().map(crate::check::as_json).collect();
+        let diagnostics: Vec<_> =
+            warnings.iter().chain(&errors).map(crate::check::as_json).collect();
         let json = serde_json::json!({ "states": explored.states, "transitions": explored.transitions, "complete": is_whole, "diagnostics": diagnostics });
         terminal::print(&format!("{json:#}\n"))?;
     } else {
+        terminal::diagnose(&warnings);
         terminal::diagnose(&errors);
         terminal::print(&format!(
             "{}{} states, {} transitions\n",

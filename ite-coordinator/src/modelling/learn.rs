@@ -262,7 +262,8 @@ fn from_tools(
         json!([alphabet.clauses, arguments.profile, calls.clone().collect::<Vec<_>>()]).to_string();
     let journal =
         Journal::open(&path, &subject).map_err(|error| files::io_error("use", &path, &error))?;
-    if journal.answers() > 0 {
+    let is_resumed = journal.answers() > 0;
+    if is_resumed {
         terminal::remark(&format!(
             "note: going on from the {} answers in {}",
             journal.answers(),
@@ -276,6 +277,11 @@ fn from_tools(
         interrupted: &INTERRUPTED,
     };
     let mut learned = learn::learn(subject, &options, watcher).map_err(Diagnostic::error)?;
+    if is_resumed && matches!(learned.halt, Some(Halt::NotDeterministic(_))) {
+        terminal::remark(
+            "note: if the system has changed since the run that was cut short, just learn again",
+        );
+    }
     if let Some(model) = &mut learned.model {
         let script = model.script.get_or_insert_default();
         (script.start, script.clauses, script.calls) =
@@ -320,15 +326,15 @@ fn store(out: &Path, model: &Mealy) -> Result<(), Diagnostic> {
 
 pub fn learn(arguments: &Arguments) -> Outcome {
     let earlier = arguments.from.as_deref().map(read).transpose()?;
-    if let Some(out) =
-        arguments.out.as_deref().filter(|out| out.metadata().is_ok_and(|own| own.len() > 0))
+    for out in
+        arguments.out.iter().flat_map(|out| [out.clone(), out.with_added_extension("previous")])
     {
-        read(out).map_err(|_| {
-            Diagnostic::error(format!(
-                "{} is no model, so it is not overwritten",
-                files::display(out)
-            ))
-        })?;
+        let text = std::fs::read(&out).unwrap_or_default();
+        if !(text.is_empty() || Mealy::is_learned(&text) && read(&out).is_ok()) {
+            let error =
+                format!("{} is no learned model, so it is not overwritten", files::display(&out));
+            return Err(Diagnostic::error(error).into());
+        }
     }
     let hidden = arguments.model.as_deref().map(files::read_source).transpose()?;
     let hidden = hidden

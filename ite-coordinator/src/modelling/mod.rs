@@ -50,6 +50,13 @@ fn start<'a>(
     let project = project.ok_or_else(|| {
         Diagnostic::error(format!("the inputs of `{}` call no tool", alphabet.name))
     })?;
+    if !alphabet.clauses.lines().any(|line| line.starts_with("reset")) {
+        let error = all
+            .models
+            .suite
+            .error(alphabet.span, "there is no `reset`, so each run would go on from the last");
+        return Err(error.note("if the system keeps no state, write `reset {}`").into());
+    }
     let systems = Live::start(project, &all.models.suite, alphabet, instances, &INTERRUPTED)?;
     let controllers: Vec<_> = systems.iter().map(Live::controller).collect();
     ite_runtime::on_signals(move || {

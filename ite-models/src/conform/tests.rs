@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::*;
 use crate::{Lost, Output, System};
 
-/// From, a label or nothing, and to. Hidden steps lead to higher states.
+/// From, a label or nothing, and to.
 type Edges = Vec<(usize, Option<&'static str>, usize)>;
 type States = BTreeSet<usize>;
 
@@ -15,10 +15,7 @@ fn random_edges(random: &mut Rng) -> Edges {
     let edge = |random: &mut Rng| {
         (random.usize(..3), LABELS[..4].get(random.usize(..5)).copied(), random.usize(..3))
     };
-    (0..random.usize(1..9))
-        .map(|_| edge(random))
-        .filter(|(from, label, to)| label.is_some() || from < to)
-        .collect()
+    (0..random.usize(1..9)).map(|_| edge(random)).collect()
 }
 
 fn space(edges: &Edges, is_mirrored: bool) -> Space<'static> {
@@ -41,10 +38,19 @@ fn closed(edges: &Edges, mut states: States) -> States {
 }
 
 fn after(edges: &Edges, states: &States, label: &str) -> States {
-    let is_quiet = |state: &usize| {
+    let is_stable = |state: &usize| {
         edges
             .iter()
             .all(|(from, label, _)| from != state || label.is_some_and(|own| own.starts_with('?')))
+    };
+    let speaks = |state: &usize| {
+        edges
+            .iter()
+            .any(|(from, label, _)| from == state && label.is_some_and(|own| own.starts_with('!')))
+    };
+    let is_quiet = |state: &usize| {
+        is_stable(state)
+            || closed(edges, [*state].into()).iter().all(|own| !is_stable(own) && !speaks(own))
     };
     match label {
         QUIESCENCE => states.iter().copied().filter(is_quiet).collect(),

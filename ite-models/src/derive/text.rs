@@ -17,10 +17,7 @@ pub fn json_lines(model: &Mealy, suite: &[Word]) -> String {
 
 /// `.ite` tests whose names start with `name`. Where the model has no statements, they call the user's macros.
 pub fn tests(model: &Mealy, suite: &[Word], name: &str) -> String {
-    let mut out = String::new();
-    if model.script.is_none() {
-        out.push_str("// Define the macros `reset()` and `step(input: string, output: string)` for your system.\n\n");
-    }
+    let (mut out, mut needs_step) = (String::new(), false);
     for (number, word) in (1..).zip(suite) {
         let mut body =
             model.script.as_ref().map_or("reset()".to_owned(), |script| script.start.clone());
@@ -28,12 +25,15 @@ pub fn tests(model: &Mealy, suite: &[Word], name: &str) -> String {
             let labels = (model.inputs[*input].clone(), model.outputs[output].clone());
             let _ = match model.script.as_ref().and_then(|script| script.steps.get(&labels)) {
                 Some(statements) => write!(body, "\n{statements}"),
-                None => write!(
-                    body,
-                    "\nstep(input: {}, output: {})",
-                    quoted(&labels.0),
-                    quoted(&labels.1)
-                ),
+                None => {
+                    needs_step = true;
+                    write!(
+                        body,
+                        "\nstep(input: {}, output: {})",
+                        quoted(&labels.0),
+                        quoted(&labels.1)
+                    )
+                }
             };
         }
         let _ = write!(
@@ -43,5 +43,14 @@ pub fn tests(model: &Mealy, suite: &[Word], name: &str) -> String {
             body.trim().replace('\n', "\n    ")
         );
     }
-    out.trim_end().to_owned() + "\n"
+    let head = match (&model.script, needs_step) {
+        (None, _) => {
+            "// Define the macros `reset()` and `step(input: string, output: string)` for your system.\n\n"
+        }
+        (_, true) => {
+            "// Define the macro `step(input: string, output: string)` for the edges that were edited after learning.\n\n"
+        }
+        _ => "",
+    };
+    format!("{head}{}\n", out.trim_end())
 }

@@ -41,9 +41,13 @@ pub fn read<'a>(source: &Source) -> Result<Space<'a>, Diagnostic> {
         .strip_prefix("des")
         .and_then(triple)
         .and_then(|(first, edges, states)| Some((first, edges.parse::<usize>().ok()?, states)));
-    let (first, count, states) = numbers.ok_or_else(|| {
-        source.error(place.clone(), "expected `des (START, TRANSITIONS, STATES)`")
-    })?;
+    let (first, count, states) =
+        numbers.filter(|(first, _, states)| first < states).ok_or_else(|| {
+            source.error(
+                place.clone(),
+                "expected `des (START, TRANSITIONS, STATES)`, with states that count from 0",
+            )
+        })?;
     let (mut numbers, mut edges) = (Names::from_iter([first.to_string()]), Vec::new());
     for (line, at) in lines {
         let (from, text, to) =
@@ -52,7 +56,7 @@ pub fn read<'a>(source: &Source) -> Result<Space<'a>, Diagnostic> {
             .strip_prefix('"')
             .and_then(|rest| rest.strip_suffix('"'))
             .map_or(text.clone(), |inner| inner.replace("\\\"", "\""));
-        if from.max(to).max(first) >= states {
+        if from.max(to) >= states {
             return Err(source.error(
                 at,
                 format!("the header says that there are {states} states, which count from 0"),

@@ -57,6 +57,11 @@ impl Labels {
     pub fn show(&self, label: u32) -> String {
         format!("{}{}", if self[label].is_input { '?' } else { '!' }, self[label].text)
     }
+
+    /// The texts of the inputs, or of the outputs, that have been met.
+    pub fn texts(&self, is_input: bool) -> impl Iterator<Item = &str> {
+        self.all.iter().filter(move |own| own.is_input == is_input).map(|own| &*own.text)
+    }
 }
 
 impl std::ops::Index<u32> for Labels {
@@ -91,6 +96,8 @@ pub struct Space<'a> {
     /// The most states that a search may meet.
     pub limit: usize,
     states: States<'a>,
+    /// For some states that have only hidden steps: whether those never end, nor come to an output.
+    livelocked: FxHashMap<u32, bool>,
 }
 
 impl<'a> Space<'a> {
@@ -102,6 +109,7 @@ impl<'a> Space<'a> {
             labels,
             limit: DEFAULT_LIMIT,
             states: States::Program(Box::new(Program::new(suite, model))),
+            livelocked: FxHashMap::default(),
         }
     }
 
@@ -118,7 +126,12 @@ impl<'a> Space<'a> {
                 covers: 0,
             });
         }
-        Space { labels, limit: DEFAULT_LIMIT, states: States::Table(table) }
+        Space {
+            labels,
+            limit: DEFAULT_LIMIT,
+            states: States::Table(table),
+            livelocked: FxHashMap::default(),
+        }
     }
 
     /// Each input is followed by the parts of its output.
@@ -217,11 +230,6 @@ impl<'a> Space<'a> {
 
     pub fn is_input(&self, edge: &Edge) -> bool {
         edge.label.is_some_and(|label| self.labels[label].is_input)
-    }
-
-    /// It neither gives an output nor takes a hidden step.
-    pub fn is_quiescent(&self, edges: &[Edge]) -> bool {
-        edges.iter().all(|edge| self.is_input(edge))
     }
 
     pub fn goals(&self, covers: u32) -> &[usize] {

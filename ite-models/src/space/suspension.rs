@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ite_core::model::stream_of;
 
-use super::{Space, Stop};
+use super::{Edge, Space, Stop};
 
 /// Sorted states.
 pub type Set = Vec<u32>;
@@ -22,6 +22,32 @@ pub struct Reaction {
 }
 
 impl Space<'_> {
+    /// Nothing comes of a state, whose edges these are, until it gets an input. From outside, a livelock looks like that too.
+    pub fn is_quiescent(&mut self, state: u32, edges: &[Edge]) -> Result<bool, Stop> {
+        if let Some(is_quiet) = self.shows_at_once(edges) {
+            return Ok(is_quiet);
+        }
+        let (mut met, mut open) = (BTreeSet::from([state]), vec![state]);
+        while let Some(own) = open.pop() {
+            let (known, edges) = (self.livelocked.get(&own).copied(), self.edges(own)?);
+            if known == Some(false) || self.shows_at_once(&edges).is_some() {
+                self.livelocked.insert(state, false);
+                return Ok(false);
+            } else if known.is_none() {
+                let hidden = edges.iter().filter(|edge| edge.label.is_none());
+                open.extend(hidden.map(|edge| edge.to).filter(|to| met.insert(*to)));
+            }
+        }
+        self.livelocked.extend(met.into_iter().map(|own| (own, true)));
+        Ok(true)
+    }
+
+    /// Whether a state is quiescent, unless that depends on where its hidden steps lead.
+    fn shows_at_once(&self, edges: &[Edge]) -> Option<bool> {
+        let own = || edges.iter().filter(|edge| !self.is_input(edge));
+        own().next().map_or(Some(true), |_| own().any(|edge| edge.label.is_some()).then_some(false))
+    }
+
     /// With all that hidden steps lead to.
     pub fn closure(&mut self, states: impl IntoIterator<Item = u32>) -> Result<Set, Stop> {
         let (mut all, mut open) = (BTreeSet::new(), Vec::from_iter(states));
@@ -43,7 +69,7 @@ impl Space<'_> {
         let mut next = BTreeMap::<_, Set>::new();
         for &state in set {
             let edges = self.edges(state)?;
-            let quiet = self.is_quiescent(&edges).then_some((None, state));
+            let quiet = self.is_quiescent(state, &edges)?.then_some((None, state));
             edges
                 .iter()
                 .filter(|edge| edge.label.is_some())
@@ -106,7 +132,7 @@ impl Space<'_> {
                 )));
             }
             let edges = self.edges(state)?;
-            if self.is_quiescent(&edges) && seen.is_none_or(|seen| seen == outputs) {
+            if self.is_quiescent(state, &edges)? && seen.is_none_or(|seen| seen == outputs) {
                 let reaction = all.entry(outputs.clone()).or_default();
                 reaction
                     .states
@@ -139,7 +165,7 @@ impl Space<'_> {
         let (mut met, mut open, mut quiet) = (BTreeSet::from([0]), vec![0], BTreeSet::new());
         while let Some(state) = open.pop() {
             let edges = self.edges(state)?;
-            quiet.extend(self.is_quiescent(&edges).then_some(state));
+            quiet.extend(self.is_quiescent(state, &edges)?.then_some(state));
             open.extend(
                 edges
                     .iter()

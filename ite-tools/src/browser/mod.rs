@@ -84,7 +84,18 @@ impl Browser {
                 session.click(&found).await
             }
         };
-        session.patiently(attempt).await
+        session.patiently(attempt).await?;
+        let Some(checked) = checked else { return Ok(()) };
+        // A page may take its time, or remove the control.
+        let check = || async {
+            match session.find(sort, name, None).await {
+                Ok(found) if found["checked"] != checked => Err(Status::aborted("")),
+                _ => Ok(()),
+            }
+        };
+        let refusal =
+            |_| Status::failed_precondition(format!("a click does not change the {sort} {name:?}"));
+        session.patiently(check).await.map_err(refusal)
     }
 
     async fn choose(

@@ -1,5 +1,4 @@
 // @ts-check
-/* exported look */
 
 /** @type {Record<string, string>} */
 const SELECTORS = {
@@ -21,6 +20,17 @@ const bare = (text) => tidy(text).replace(/(?<=[^\s:*])[\s:*]+$/, "");
 
 /** @type {(element: Element) => boolean} */
 const isShown = (element) => element.checkVisibility({ visibilityProperty: true });
+
+/**
+ * `innerText` has what is transparent too.
+ * @returns {string}
+ */
+function seenText() {
+  const isOpaque = (/** @type {Element} */ element) => element.checkVisibility({ opacityProperty: true });
+  const all = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("body, body *")]);
+  const transparent = all.filter((one) => !isOpaque(one) && isShown(one) && one.parentElement && isOpaque(one.parentElement));
+  return tidy(transparent.reduce((text, one) => text.replace(tidy(one.innerText), ""), tidy(document.body?.innerText)));
+}
 
 /** @type {(control: Element) => HTMLLabelElement[]} */
 const labelsOf = (control) => [...(/** @type {HTMLInputElement} */ (control).labels ?? [])];
@@ -71,12 +81,13 @@ function called(all, name, captionsOf, namesOf) {
  * @param {string | null} entry
  * @returns {object}
  */
+// oxlint-disable-next-line no-unused-vars -- the driver appends the call
 function look(sort, name, entry) {
   if (!sort) {
     const fields = [...document.querySelectorAll("input:not([type=password], [type=hidden]), textarea")];
     const typed = fields.map((field) => /** @type {HTMLInputElement} */ (field).value).join(" ");
     const ready = document.readyState !== "loading";
-    return { ready, url: location.href, title: document.title, text: tidy(document.body?.innerText), typed };
+    return { ready, url: location.href, title: document.title, text: seenText(), typed };
   }
   // A styled check box is often hidden behind its label.
   const all = /** @type {HTMLElement[]} */ ([...document.querySelectorAll(SELECTORS[sort])]).filter(

@@ -121,6 +121,6 @@ impl Session<'_> {
     ) -> Result<Json, Status> {
         Some(self.find(sort, name, entry).await?)
             .filter(|found| found["enabled"] == true)
-            .ok_or_else(|| Status::aborted(format!("the {sort} {name:?} is disabled")))
+            .ok_or_else(|| Status::aborted(format!("the {sort} {name:?} is disabled or read-only")))
     }
 }

@@ -11,7 +11,7 @@ mod reference;
 mod typecode;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
@@ -56,6 +56,8 @@ pub struct CorbaLink {
     known: Mutex<HashMap<Vec<u8>, Arc<Reference>>>,
     idle: Mutex<Vec<Connection>>,
     requests: AtomicU32,
+    /// The tool's own object has been found.
+    has_answered: AtomicBool,
     eagerness: Eagerness,
 }
 
@@ -115,8 +117,19 @@ impl CorbaLink {
         let methods = interface.methods.iter().enumerate().filter_map(|(at, own)| {
             Some((own.path.clone(), (at, returns_wide(interface, own.operation.as_ref()?))))
         });
-        let (methods, (known, idle, requests, eagerness)) = (methods.collect(), Default::default());
-        CorbaLink { job, root, long_double, methods, known, idle, requests, eagerness }
+        let (methods, (known, idle, requests, has_answered, eagerness)) =
+            (methods.collect(), Default::default());
+        CorbaLink {
+            job,
+            root,
+            long_double,
+            methods,
+            known,
+            idle,
+            requests,
+            has_answered,
+            eagerness,
+        }
     }
 
     async fn operate(
@@ -176,7 +189,22 @@ impl CorbaLink {
             Some(target) => target.clone(),
             None => Box::pin(self.find(object)).await?,
         };
-        let result = self.follow(target, invocation).await;
+        let mut result = self.follow(target, invocation).await;
+        // A server says the same of a mistyped key as of an object that a test has destroyed.
+        if object.is_empty()
+            && !self.has_answered.load(Ordering::Relaxed)
+            && let Ok((Some(reply), _)) = &result
+        {
+            match answer::body(&self.job.suite.interface, reply) {
+                Err(Failure::Tool(error)) if error.name == "OBJECT_NOT_EXIST" => {
+                    result = Err(Failure::NoAnswer(format!(
+                        "the server has no object at {}",
+                        self.root.text
+                    )))
+                }
+                _ => self.has_answered.store(true, Ordering::Relaxed),
+            }
+        }
         let mut all = lock(&self.known);
         match &result {
             Ok((_, target)) if known.is_some_and(|known| Arc::ptr_eq(&known, target)) => {}
