@@ -131,6 +131,19 @@ fn a_linked_suite_gives_the_verdicts_under_cargo_test_and_nextest() {
     cargo("test").exits(0).says(&format!("{PASSES} passed; 0 failed"));
     cargo("nextest run").exits(0).says(&format!("{PASSES} tests run: {PASSES} passed"));
 
+    cargo("nextest archive --archive-file suite.tar.zst").exits(0);
+    let partition = |number| {
+        let arguments = format!(
+            "nextest run --archive-file suite.tar.zst --workspace-remap . --partition count:{number}/2"
+        );
+        let mut command = project.command(env!("CARGO"), &arguments);
+        command.env("ITE_LOGS", project.path("logs"));
+        etcd.run(command).exits(0);
+        project.ite("report logs")
+    };
+    partition(1).exits(2);
+    partition(2).exits(0).says(&format!("{PASSES} passed"));
+
     project.copy(&repository().join("tests/cases/etcd/fails"), "suite/fails");
     let failed = cargo("test").exits(101).says(&format!("{PASSES} passed; {FAILS} failed"));
     assert_eq!(failed.out.matches("the verdict is fail").count(), FAILS);

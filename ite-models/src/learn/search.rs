@@ -225,7 +225,7 @@ impl<'a> Field<'a> {
 /// The symbols of the walks that a hypothesis has to survive: before a complete suite, and after it.
 pub fn quotas(machine: &Machine, tree: &Tree) -> [usize; 2] {
     let pairs = machine.edges.len() * machine.width;
-    [(3 * pairs).max(tree.size()), (6 * pairs).max(4 * tree.size()).max(1000)]
+    [(3 * pairs).max(tree.size()), (27 * pairs).max(12 * tree.size()).max(1000)]
 }
 
 impl Search {

@@ -128,7 +128,7 @@ export default function () {{
 
 /// Steps on a block that does nothing, through generated code and into the run log.
 fn in_process(folder: &Path) -> Outcome {
-    const STEPS: f64 = 5e6;
+    const STEPS: f64 = 1e7;
     let counter = root().join("examples/counter");
     crate::run(cargo("build --quiet --release --bins").current_dir(&counter))?;
     let (idl, adapter) = (counter.join("suite/counter.proto"), counter.display());
@@ -142,7 +142,7 @@ fn in_process(folder: &Path) -> Outcome {
         format!("test \"many\" {{ repeat {STEPS} {{ counter.Reset() }} }}"),
     )?;
     let seconds = compare(
-        "5 million steps on a tool in process",
+        "10 million steps on a tool in process",
         folder,
         3,
         &[entrant("ite run", release("ite"), "run --log run.itelog")],
