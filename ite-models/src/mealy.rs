@@ -176,8 +176,8 @@ impl Mealy {
     }
 
     /// Whether this is what [`Mealy::dot`] writes, and not somebody's own file.
-    pub fn is_learned(file: &[u8]) -> bool {
-        String::from_utf8_lossy(file).lines().any(|line| line.starts_with(MARK))
+    pub fn is_learned(source: &Source) -> bool {
+        source.text.lines().any(|line| line.starts_with(MARK)) && Mealy::read(source).is_ok()
     }
 
     pub fn dot(&self) -> String {

@@ -329,8 +329,10 @@ pub fn learn(arguments: &Arguments) -> Outcome {
     for out in
         arguments.out.iter().flat_map(|out| [out.clone(), out.with_added_extension("previous")])
     {
-        let text = std::fs::read(&out).unwrap_or_default();
-        if !(text.is_empty() || Mealy::is_learned(&text) && read(&out).is_ok()) {
+        let is_learned = |source| Mealy::is_learned(&source);
+        if out.metadata().is_ok_and(|own| own.len() > 0)
+            && !files::read_source(&out).is_ok_and(is_learned)
+        {
             let error =
                 format!("{} is no learned model, so it is not overwritten", files::display(&out));
             return Err(Diagnostic::error(error).into());
