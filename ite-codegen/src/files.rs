@@ -15,13 +15,17 @@ pub fn display(path: &Path) -> String {
     if shown.is_empty() { ".".to_owned() } else { shown }
 }
 
+/// The path behind a name that a message shows.
+pub fn behind(shown: &str) -> PathBuf {
+    absolute(shown.as_ref()).map_or_else(|_| shown.into(), |path| path.components().collect())
+}
+
 /// "cannot read x.proto: …"
 pub fn io_error(action: &str, path: &Path, error: &io::Error) -> Diagnostic {
-    let cause = error.to_string();
     Diagnostic::error(format!(
         "cannot {action} {}: {}",
         display(path),
-        cause.split(" (os error").next().unwrap_or(&cause)
+        ite_core::diagnostic::cause(error)
     ))
 }
 
@@ -43,6 +47,25 @@ pub fn read_source(path: &Path) -> Result<Source, Diagnostic> {
 /// The file at a path that is relative to the folder of `beside`.
 pub fn read_beside(beside: &Source, path: &str) -> Result<Source, Diagnostic> {
     read_source(&Path::new(&beside.path).with_file_name(path))
+}
+
+/// A new text for the file that `source` was decoded from, in the encoding of its `bytes`.
+pub fn encode_like(bytes: &[u8], source: &Source, text: &str) -> Result<Vec<u8>, Diagnostic> {
+    let wide = |order: fn(u16) -> [u8; 2]| {
+        [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(order).collect()
+    };
+    Ok(match bytes {
+        _ if source.lossy => {
+            let at = source.text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
+            return Err(source
+                .error(at..at + 3, "this is not UTF-8, and would be lost")
+                .note("save the file as UTF-8"));
+        }
+        [0xff, 0xfe, ..] => wide(u16::to_le_bytes),
+        [0xfe, 0xff, ..] => wide(u16::to_be_bytes),
+        [0xef, 0xbb, 0xbf, ..] => format!("\u{feff}{text}").into_bytes(),
+        _ => text.as_bytes().to_vec(),
+    })
 }
 
 /// Replaces a file in one step, so that it is whole whenever the program is killed.

@@ -35,18 +35,14 @@ pub fn format(arguments: &Arguments) -> Outcome {
     for path in paths {
         let bytes = files::read(&path)?;
         let source = Source::decode(files::display(&path), &bytes);
-        let Some(mark) = bytes.strip_suffix(source.text.as_bytes()) else {
-            errors.push(source.error(0..0, "only UTF-8 is formatted: save the file as UTF-8"));
-            continue;
-        };
-        match ite_lang::format(&source) {
+        match ite_lang::format(&source)
+            .and_then(|text| Ok(files::encode_like(&bytes, &source, &text)?))
+        {
             Err(own) => errors.extend(own),
-            Ok(text) if text == source.text => {}
-            Ok(text) => {
+            Ok(formatted) if formatted == bytes => {}
+            Ok(formatted) => {
                 changed = true;
-                (!arguments.check)
-                    .then(|| files::write(&path, &[mark, text.as_bytes()].concat()))
-                    .transpose()?;
+                (!arguments.check).then(|| files::write(&path, &formatted)).transpose()?;
                 terminal::print(&format!(
                     "{}: {}\n",
                     if arguments.check { "not formatted" } else { "formatted" },

@@ -35,19 +35,8 @@ enum Format {
     Dot,
 }
 
-/// The most states of a model that are drawn.
-const MAX_STATES: usize = 10_000;
-
 fn model(name: &str, near: Option<&PathBuf>, format: Format) -> Outcome {
-    let named = Named::open(name, near, None)?;
-    let mut space = named.space()?;
-    space.limit = MAX_STATES;
-    let graph = match &named {
-        Named::File(source) if let Ok(machine) = ite_models::Mealy::read(source) => machine.graph(),
-        _ => space
-            .graph()
-            .map_err(|stop| ite_driver::Refusal::from(ite_driver::Stopped(stop, &space)))?,
-    };
+    let graph = Named::open(name, near, None)?.graph()?;
     terminal::print(&if matches!(format, Format::Svg) {
         ite_report::model_svg(&graph)
     } else {
@@ -57,12 +46,9 @@ fn model(name: &str, near: Option<&PathBuf>, format: Format) -> Outcome {
 }
 
 pub fn graph(arguments: &Arguments) -> Outcome {
-    let is_model = |path: &PathBuf| {
-        ["dot", "gv", "aut"].iter().any(|own| ite_codegen::files::has_extension(path, own))
-    };
     match (&arguments.model, &arguments.paths[..]) {
         (Some(name), paths) => return model(name, paths.first(), arguments.format),
-        (None, [path]) if is_model(path) => {
+        (None, [path]) if Named::holds_states(path) => {
             return model(&path.to_string_lossy(), None, arguments.format);
         }
         _ => {}

@@ -14,6 +14,7 @@ mod progress;
 mod ready;
 mod report;
 mod run;
+mod studio;
 mod terminal;
 mod tools;
 
@@ -33,6 +34,8 @@ enum Command {
     Run(run::Arguments),
     /// Show, convert and merge run logs
     Report(report::Arguments),
+    /// Design, verify, trace and review tests in a browser
+    Studio(studio::Arguments),
     /// Run one block, and print its reply
     Call(call::Arguments),
     /// Show the project's tools, and whether they answer
@@ -110,6 +113,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(arguments) => run::run(arguments),
         Command::Report(arguments) => report::report(&arguments),
+        Command::Studio(arguments) => studio::studio(arguments),
         Command::Call(arguments) => call::call(&arguments),
         Command::Tools(arguments) => tools::tools(&arguments),
         Command::Tool(arguments) => ready::serve(arguments),

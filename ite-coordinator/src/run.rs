@@ -67,7 +67,7 @@ pub fn run(arguments: Arguments) -> Outcome {
         .apply(&mut job.suite)?;
     let Arguments { jobs, fail_fast, step, record_metadata, .. } = arguments;
     job.settings.options =
-        RunOptions { jobs: jobs.into(), fail_fast, step, record_metadata, on_demand: false };
+        RunOptions { jobs: jobs.into(), fail_fast, step, record_metadata, ..RunOptions::default() };
     let job = Arc::new(job);
     let mut executor = Executor::prepare(&project, &job)?;
     let (controller, signalled) = (executor.controller()?, executor.controller()?);

@@ -66,6 +66,8 @@ pub struct RunOptions {
     pub on_demand: bool,
     /// Record the values of request metadata, and not just its keys.
     pub record_metadata: bool,
+    /// `file(…)` may only read what lies in the project and is not hidden.
+    pub confined: bool,
 }
 
 /// The etcd that tools register at.

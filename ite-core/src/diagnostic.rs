@@ -198,6 +198,12 @@ pub fn printable(text: &str) -> String {
     result
 }
 
+/// An error of the operating system, without its number.
+pub fn cause(error: &std::io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error").next().unwrap_or(&text).to_owned()
+}
+
 /// Any text as a string of the test language.
 pub fn quoted(text: &str) -> String {
     format!("{text:?}").replace("${", "\\${")

@@ -219,6 +219,8 @@ pub enum Event {
     },
     /// The run waits to be told the next input.
     Choosing,
+    /// The variables in sight at the pause that follows, each with its value. No log holds it.
+    Variables(Vec<(String, String)>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -27,6 +27,9 @@ pub struct Outline<'a> {
     pub version: Cow<'a, str>,
     #[serde(default)]
     pub share: Option<Share>,
+    /// The folder of each source, within the project.
+    #[serde(default)]
+    pub folders: Cow<'a, [String]>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -76,6 +79,18 @@ impl<'a> Outline<'a> {
             project: Cow::Borrowed(&suite.project),
             version: env!("CARGO_PKG_VERSION").into(),
             share: suite.share,
+            folders: Cow::Borrowed(&suite.folders),
+        }
+    }
+
+    /// A source's path within the project, which is the same wherever the run took place.
+    pub fn path_in_project(&self, file: u32) -> String {
+        let path = &self.sources[file as usize].path;
+        let name = path.rsplit('/').next().unwrap_or(path);
+        match self.folders.get(file as usize).map(String::as_str) {
+            None => path.clone(),
+            Some("") => name.to_owned(),
+            Some(folder) => format!("{folder}/{name}"),
         }
     }
 

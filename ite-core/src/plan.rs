@@ -19,6 +19,8 @@ crate::id!(ToolId);
 pub struct Suite {
     pub interface: Interface,
     pub sources: Vec<Source>,
+    /// The folder of each source, within the project.
+    pub folders: Vec<String>,
     pub tools: Vec<Tool>,
     /// Each refers only to earlier ones.
     pub constants: Vec<Expr>,
@@ -94,6 +96,25 @@ pub struct Plan {
     pub needs: Needs,
     /// Its place among the tests of all shares.
     pub position: u32,
+    /// Only for a tracer, and in the order of their nodes.
+    pub views: Vec<View>,
+}
+
+/// The variables that are in sight from a node on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct View {
+    pub from: NodeId,
+    /// The statement that starts there.
+    pub span: Span,
+    pub variables: Vec<Variable>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Variable {
+    pub name: String,
+    /// As a macro's parameter would declare it.
+    pub ty: String,
+    pub value: Expr,
 }
 
 /// What has to be in place before a test runs.
@@ -331,6 +352,20 @@ impl Op {
             Op::Call(step) | Op::Open(step) => Some(step),
             _ => None,
         }
+    }
+
+    /// Whether it calls a tool or uses a stream, so that `--step` pauses before it.
+    pub fn is_stepped(&self) -> bool {
+        matches!(
+            self,
+            Op::Call(_) | Op::Open(_) | Op::Send(..) | Op::Close(_) | Op::Cancel(_) | Op::Expect(_)
+        )
+    }
+
+    /// Whether a tracer pauses before it.
+    pub fn is_traced(&self) -> bool {
+        self.is_stepped()
+            || matches!(self, Op::Test(_) | Op::Wait(_) | Op::Verdict(..) | Op::Iterate { .. })
     }
 
     /// The pattern that the node holds a tool's answer against.

@@ -105,6 +105,16 @@ impl Source {
         }
     }
 
+    /// The byte offset of a place, if it is in this source.
+    pub fn offset(&self, place: &Place) -> Option<usize> {
+        let start = *self
+            .line_starts()
+            .get(place.line.checked_sub(1)? as usize)
+            .filter(|_| place.file == self.path)? as usize;
+        let before = self.text[start..].chars().take(place.column.saturating_sub(1) as usize);
+        Some(start + before.map(char::len_utf8).sum::<usize>())
+    }
+
     pub fn error(&self, range: Range<usize>, message: impl Into<String>) -> Diagnostic {
         Diagnostic::error(message).at(self.place(range))
     }

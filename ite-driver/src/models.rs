@@ -12,6 +12,9 @@ use ite_models::space::Space;
 
 use crate::Refusal;
 
+/// The most states of a model that are drawn.
+const MAX_DRAWN: usize = 10_000;
+
 /// The declarations of a project, or of a file that is in none.
 pub struct Declarations {
     pub project: Option<Project>,
@@ -70,9 +73,8 @@ pub enum Named {
 impl Named {
     pub fn is_file(name: &str) -> bool {
         Path::new(name).is_file()
-            || ["dot", "gv", "aut", "ite"]
-                .iter()
-                .any(|own| files::has_extension(name.as_ref(), own))
+            || Named::holds_states(name.as_ref())
+            || files::has_extension(name.as_ref(), "ite")
             || name.contains(".ite:")
     }
 
@@ -134,6 +136,23 @@ impl Named {
                 Ok(Space::of_model(&all.models.suite, &all.models.models[*at]))
             }
         }
+    }
+
+    /// Its states and transitions, to be drawn.
+    pub fn graph(&self) -> Result<ite_core::model::Graph, Refusal> {
+        if let Named::File(source) = self
+            && let Ok(machine) = Mealy::read(source)
+        {
+            return Ok(machine.graph());
+        }
+        let mut space = self.space()?;
+        space.limit = MAX_DRAWN;
+        space.graph().map_err(|stop| Stopped(stop, &space).into())
+    }
+
+    /// Whether the path is that of a file of states.
+    pub fn holds_states(path: &Path) -> bool {
+        ["dot", "gv", "aut"].iter().any(|own| files::has_extension(path, own))
     }
 
     /// How a file's labels are bound to tools, if it was learned from them.

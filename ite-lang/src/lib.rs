@@ -14,7 +14,7 @@ mod types;
 
 pub use format::format;
 pub use lower::{
-    Analysis, Project, TestFile, analyse, compile, compile_mocks, compile_models, examine,
+    Analysis, Project, TestFile, analyse, compile, compile_mocks, compile_models, examine, trace,
 };
 
 pub use rules::Verified;

@@ -157,7 +157,7 @@ impl Type {
         text.to_owned()
     }
 
-    fn spell(&self, interface: &Interface) -> String {
+    pub fn spell(&self, interface: &Interface) -> String {
         match self {
             Type::Unknown => "_".to_owned(),
             Type::Single => "float".to_owned(),

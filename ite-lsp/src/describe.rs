@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use ite_codegen::files;
 use ite_core::interface::{Field, Origin};
 use ite_core::usage::Used;
 use ite_core::{Interface, Span};
@@ -10,7 +11,7 @@ use ite_lang::syntax::{self, TokenKind};
 use serde_json::Value as Json;
 
 use crate::positions::location;
-use crate::workspace::{Workspace, real};
+use crate::workspace::Workspace;
 
 pub struct Description {
     pub text: String,
@@ -18,7 +19,7 @@ pub struct Description {
 }
 
 fn declared(interface: &Interface, head: String, doc: &str, origin: Origin) -> Description {
-    let path = real(&interface[origin.file].path);
+    let path = files::behind(&interface[origin.file].path);
     Description {
         text: format!("{head}\n\n{doc}").trim_end().to_owned(),
         location: (origin.line > 0 && path.is_file()).then(|| location(&path, origin.line)),
@@ -116,7 +117,7 @@ pub fn at(
             let place = source.place(name.range());
             Some(Description {
                 text: place.text.trim().trim_end_matches('{').trim_end().to_owned(),
-                location: Some(location(&real(&place.file), place.line)),
+                location: Some(location(&files::behind(&place.file), place.line)),
             })
         })
     })

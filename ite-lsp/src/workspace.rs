@@ -2,87 +2,32 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use ite_codegen::files;
-use ite_codegen::project::{MANIFEST, Project, SNAPSHOT};
-use ite_core::{Diagnostic, Diagnostics, Interface, Source};
-use ite_lang::{Analysis, TestFile, Verified};
+use ite_codegen::project::{MANIFEST, Stamps, Watched};
+use ite_core::{Diagnostic, Diagnostics, Source};
+use ite_lang::{Analysis, TestFile};
 use serde_json::{Value as Json, json};
 
 use crate::positions;
-
-type Stamps = Vec<(PathBuf, Option<(SystemTime, u64)>)>;
-
-fn stamp(path: &Path) -> Option<(SystemTime, u64)> {
-    path.metadata().and_then(|metadata| Ok((metadata.modified()?, metadata.len()))).ok()
-}
-
-fn stamps(paths: impl IntoIterator<Item = PathBuf>) -> Stamps {
-    paths.into_iter().map(|path| (stamp(&path), path)).map(|(stamp, path)| (path, stamp)).collect()
-}
-
-fn is_stale(stamps: &Stamps) -> bool {
-    stamps.iter().any(|(path, then)| stamp(path) != *then)
-}
-
-struct Loaded {
-    project: Result<(Project, Interface), Diagnostics>,
-    /// Of what the interface comes from, and of the tests and their folders.
-    inputs: Stamps,
-    tests: Stamps,
-    verified: Verified,
-}
 
 #[derive(Default)]
 pub struct Workspace {
     /// Each with its URI and its text.
     pub open: BTreeMap<PathBuf, (String, String)>,
-    projects: BTreeMap<PathBuf, Loaded>,
+    /// Each with the stamps of its tests and their folders.
+    projects: BTreeMap<PathBuf, (Watched, Stamps)>,
 }
 
 fn root_of(path: &Path) -> Option<&Path> {
     path.ancestors().find(|folder| folder.join(MANIFEST).is_file())
 }
 
-/// The path behind a name that a message shows.
-pub fn real(shown: &str) -> PathBuf {
-    files::absolute(shown.as_ref())
-        .map_or_else(|_| shown.into(), |path| path.components().collect())
-}
-
-impl Loaded {
-    /// What was read before stays watched, because a load that fails does not tell all its files.
-    fn new(root: &Path, earlier: Stamps) -> Loaded {
-        let mut inputs: BTreeSet<PathBuf> = earlier
-            .into_iter()
-            .map(|(path, _)| path)
-            .chain([root.join(MANIFEST), root.join(SNAPSHOT)])
-            .collect();
-        let project = Project::open(root, None).and_then(|mut project| {
-            inputs.extend(project.idl.files.clone());
-            project.use_stored_snapshot()?;
-            let loaded = project.idl.load()?;
-            inputs.extend(loaded.paths.into_iter().flatten());
-            project.tools(&loaded.interface).map(|_| (project, loaded.interface))
-        });
-        if let Err(errors) = &project {
-            inputs.extend(
-                errors
-                    .iter()
-                    .filter_map(|error| Some(real(&error.place.as_ref()?.file)))
-                    .chain([root.to_owned()]),
-            );
-        }
-        Loaded { project, inputs: stamps(inputs), tests: Vec::new(), verified: Verified::default() }
-    }
-}
-
 impl Workspace {
     pub fn has_changed_on_disk(&self) -> bool {
         let is_used = |root: &&PathBuf| self.open.keys().any(|path| path.starts_with(root));
-        self.projects.iter().any(|(root, loaded)| {
-            is_used(&root) && (is_stale(&loaded.inputs) || is_stale(&loaded.tests))
+        self.projects.iter().any(|(root, (watched, tests))| {
+            is_used(&root) && (watched.inputs.is_stale() || tests.is_stale())
         })
     }
 
@@ -92,10 +37,12 @@ impl Workspace {
         root: &Path,
         draft: Option<(&Path, &str)>,
     ) -> Result<Analysis, Diagnostics> {
-        let loaded =
-            self.projects.entry(root.to_owned()).or_insert_with(|| Loaded::new(root, Vec::new()));
-        if is_stale(&loaded.inputs) && draft.is_none() {
-            *loaded = Loaded::new(root, std::mem::take(&mut loaded.inputs));
+        let (loaded, tests) = self
+            .projects
+            .entry(root.to_owned())
+            .or_insert_with(|| (Watched::open(root), Stamps::default()));
+        if draft.is_none() {
+            loaded.refresh();
         }
         let (project, interface) = loaded.project.as_ref().map_err(Clone::clone)?;
         let found = project.test_paths()?;
@@ -115,16 +62,10 @@ impl Workspace {
         };
         let paths: BTreeSet<PathBuf> = found.files.iter().cloned().chain(unsaved).collect();
         if draft.is_none() {
-            loaded.tests = stamps(found.files.into_iter().chain(found.folders));
+            *tests = Stamps::of(found.files.into_iter().chain(found.folders));
         }
         let files = paths.into_iter().map(read).collect::<Result<_, Diagnostic>>()?;
-        let own = ite_lang::Project {
-            interface: interface.clone(),
-            tools: project.tools(interface)?,
-            files,
-            linked: project.adapter.is_some(),
-            read_beside: Some(files::read_beside),
-        };
+        let own = project.for_compiler(interface.clone(), files)?;
         Ok(ite_lang::examine(own, draft.is_none().then_some(&mut loaded.verified)))
     }
 
@@ -153,7 +94,10 @@ impl Workspace {
                     .collect(),
             };
             for diagnostic in found {
-                let own = diagnostic.place.as_ref().map_or(path.clone(), |place| real(&place.file));
+                let own = diagnostic
+                    .place
+                    .as_ref()
+                    .map_or(path.clone(), |place| files::behind(&place.file));
                 all.entry(
                     self.open
                         .get(&own)
@@ -185,7 +129,7 @@ fn as_json(diagnostic: &Diagnostic) -> Json {
         .map(String::as_str)
         .collect();
     let steps = diagnostic.breach.iter().flat_map(|breach| &breach.path).take(100);
-    let related: Vec<Json> = steps.map(|step| json!({ "location": positions::location(&real(&step.file), step.line), "message": step.text })).collect();
+    let related: Vec<Json> = steps.map(|step| json!({ "location": positions::location(&files::behind(&step.file), step.line), "message": step.text })).collect();
     json!({
         "range": diagnostic.place.as_ref().map_or(json!({ "start": start, "end": start }), positions::range_of),
         "severity": diagnostic.severity as u8 + 1,

@@ -143,6 +143,14 @@ fn offered(run: &Run) -> Coverage {
     coverage
 }
 
+/// The style sheet of [`test_details`].
+pub const STYLE: &str = include_str!("../templates/report.css");
+
+/// One test's findings, path and sequence chart, for another page to hold.
+pub fn test_details(run: &Run, entry: &Entry) -> io::Result<String> {
+    details(run, entry, &mut Coverage::new())
+}
+
 fn details(run: &Run, entry: &Entry, coverage: &mut Coverage) -> io::Result<String> {
     let (outline, test) = (run.outline(entry), run.test(entry));
     let (mut chart, mut trail, mut output) =

@@ -23,7 +23,7 @@ pub use states::model_svg;
 pub use steps::{Step, Steps};
 
 /// `1.5 ms`, `2.25 s`
-fn seconds(duration: Duration) -> String {
+pub fn seconds(duration: Duration) -> String {
     match duration.as_secs_f64() {
         seconds if seconds < 1.0 => format!("{:.1} ms", seconds * 1000.0),
         seconds => format!("{seconds:.2} s"),

@@ -176,6 +176,10 @@ pub fn fits(outline: &Outline, running: Option<usize>, event: &Event) -> bool {
         Event::Output { tool, .. } | Event::Screenshot { tool, .. } => {
             tool.index() < outline.tools.len()
         }
-        Event::Notice(_) | Event::RunFinished | Event::Surveyed(_) | Event::Choosing => true,
+        Event::Notice(_)
+        | Event::RunFinished
+        | Event::Surveyed(_)
+        | Event::Choosing
+        | Event::Variables(_) => true,
     }
 }

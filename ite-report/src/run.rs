@@ -56,11 +56,10 @@ pub struct Run<'a> {
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
-    let cause = error.to_string();
     Diagnostic::error(format!(
         "cannot read {}: {}",
         path.display(),
-        cause.split(" (os error").next().unwrap_or(&cause)
+        ite_core::diagnostic::cause(error)
     ))
 }
 
@@ -80,6 +79,14 @@ impl<'a> Run<'a> {
     pub fn of(path: &Path, outline: &'a Outline<'a>) -> Result<Run<'a>, Diagnostic> {
         let mut run = Run::default();
         run.add(path, Some(outline)).map_err(|error| unreadable(path, &error))?;
+        run.sort();
+        Ok(run)
+    }
+
+    /// One log, even if it is only a share of a run.
+    pub fn alone(path: &Path) -> Result<Run<'a>, Diagnostic> {
+        let mut run = Run::default();
+        run.add(path, None).map_err(|error| unreadable(path, &error))?;
         run.sort();
         Ok(run)
     }

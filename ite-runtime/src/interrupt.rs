@@ -88,7 +88,7 @@ impl Interrupt {
         self.until(|| {
             self.0
                 .steps
-                .fetch_update(Ordering::SeqCst, Ordering::SeqCst, |left| left.checked_sub(1))
+                .try_update(Ordering::SeqCst, Ordering::SeqCst, |left| left.checked_sub(1))
                 .is_ok()
                 || !self.is_stepping()
         })
@@ -128,8 +128,12 @@ impl Interrupt {
 
 /// Calls `request` for each SIGINT, SIGTERM and SIGHUP, from now on.
 pub fn on_signals(mut request: impl FnMut() + Send + 'static) -> Result<(), Diagnostic> {
-    let failed =
-        |error| Diagnostic::error(format!("cannot watch for signals: {}", crate::cause(&error)));
+    let failed = |error| {
+        Diagnostic::error(format!(
+            "cannot watch for signals: {}",
+            ite_core::diagnostic::cause(&error)
+        ))
+    };
     let mut signals =
         signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(failed)?;
     let watch = move || {

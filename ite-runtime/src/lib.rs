@@ -29,7 +29,7 @@ mod tools;
 
 pub use block::{Bindings, BlockResult, Step, same, same_float, same_list};
 pub use channel::{Channel, Stream};
-pub use engine::{Runner, System};
+pub use engine::{Runner, System, confine};
 pub use interrupt::{Interrupt, Signal, on_signals};
 pub use ite_core::plan::Branch;
 pub use ite_core::{Failure, ToolError};
@@ -59,10 +59,4 @@ macro_rules! include_suite {
 /// A panic elsewhere leaves nothing half-done in what this crate keeps behind locks.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
-/// An I/O error without its number.
-fn cause(error: &std::io::Error) -> String {
-    let text = error.to_string();
-    text.split(" (os error").next().unwrap_or(&text).to_owned()
 }

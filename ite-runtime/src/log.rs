@@ -126,7 +126,7 @@ fn cannot_write(path: &Path, error: &io::Error) -> Diagnostic {
     Diagnostic::error(format!(
         "cannot write the run log {}: {}",
         path.display(),
-        crate::cause(error)
+        ite_core::diagnostic::cause(error)
     ))
 }
 
@@ -142,7 +142,10 @@ impl LogWriter {
                 return Err(io::Error::other("the file exists, and is no run log"));
             }
             path.parent().map_or(Ok(()), fs::create_dir_all)?;
-            let mut records = RecordWriter::new(File::create(&path)?);
+            let file = File::create(&path)?;
+            // The lock tells a reader that the run goes on. Not every file can have one.
+            let _ = file.try_lock();
+            let mut records = RecordWriter::new(file);
             records.out.write_all(FORMAT.as_bytes())?;
             let header = serde_json::to_vec(outline)?;
             write_record(&mut records.out, &header)?;
@@ -204,6 +207,13 @@ impl Recorder for LogWriter {
     fn record(&mut self, event: &Event) {
         self.records.record(event);
     }
+}
+
+/// Whether the run that writes this log has yet to end.
+pub fn is_being_written(path: &Path) -> io::Result<bool> {
+    let file = File::open(path)?;
+    Ok(file.metadata()?.len() == 0
+        || matches!(file.try_lock_shared(), Err(fs::TryLockError::WouldBlock)))
 }
 
 /// Reads a log's outline, and gives its events one by one. A log that was cut short just ends.

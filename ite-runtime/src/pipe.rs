@@ -115,7 +115,7 @@ impl Remote {
             Diagnostic::error(format!(
                 "cannot run the adapter {}: {}",
                 program.display(),
-                crate::cause(&error)
+                ite_core::diagnostic::cause(&error)
             ))
             .note("its `main` has to call `ite_runtime::adapter_main`")
         })?;

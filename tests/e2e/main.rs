@@ -23,6 +23,7 @@ mod rules;
 mod running;
 mod scripts;
 mod starting;
+mod studio;
 #[path = "../support/mod.rs"]
 pub mod support;
 mod tables;

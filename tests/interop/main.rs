@@ -12,6 +12,7 @@ mod networks;
 mod omg;
 mod probe;
 mod registry;
+mod studio;
 #[path = "../support/mod.rs"]
 pub mod support;
 mod vendor;

@@ -1,5 +1,7 @@
 //! What the end-to-end tests and the interop tests share: running `ite` in a scratch folder.
 
+pub mod studio;
+
 use std::fs;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};

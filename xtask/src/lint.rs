@@ -28,8 +28,7 @@ pub fn all() -> Outcome {
 
     let (node, scripts) = (peers::node_linters()?, files("js")?);
     check(node.join("oxlint"), "--deny-warnings", &scripts)?;
-    let options =
-        "--noEmit --allowJs --checkJs --strict --target es2023 --lib es2023,dom,dom.iterable";
+    let options = "--noEmit --allowJs --checkJs --strict --target es2025 --lib es2025,dom";
     scripts.chunks(1).try_for_each(|script| check(node.join("tsc"), options, script))?;
 
     check(

@@ -2,6 +2,8 @@
 
 mod manifest;
 mod snapshot;
+#[cfg(feature = "commands")]
+mod watched;
 
 use std::path::{Path, PathBuf};
 
@@ -14,6 +16,8 @@ use walkdir::{DirEntry, WalkDir};
 use crate::{Idl, files};
 pub use manifest::AdapterCrate;
 pub use snapshot::{SNAPSHOT, Services, Snapshot};
+#[cfg(feature = "commands")]
+pub use watched::{Stamps, Watched};
 
 pub const MANIFEST: &str = "ite.toml";
 
@@ -193,28 +197,36 @@ impl Project {
         files: Vec<TestFile>,
         linked: bool,
     ) -> Result<Job, Diagnostics> {
-        let tools = self.tools(&interface)?;
-        let mut suite = ite_lang::compile(ite_lang::Project {
+        Ok(self.job(ite_lang::compile(ite_lang::Project {
+            linked,
+            ..self.for_compiler(interface, files)?
+        })?))
+    }
+
+    /// What the compiler takes to compile `files` for this project.
+    pub fn for_compiler(
+        &self,
+        interface: Interface,
+        files: Vec<TestFile>,
+    ) -> Result<ite_lang::Project, Diagnostics> {
+        let (tools, linked) = (self.tools(&interface)?, self.adapter.is_some());
+        Ok(ite_lang::Project {
             interface,
             tools,
             files,
             linked,
             read_beside: Some(files::read_beside),
-        })?;
-        suite.project =
+        })
+    }
+
+    pub fn job(&self, suite: Suite) -> Job {
+        let project =
             self.settings.root.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Job { suite, settings: self.settings.clone() })
+        Job { suite: Suite { project, ..suite }, settings: self.settings.clone() }
     }
 
     pub fn compile_mocks(&self, interface: Interface) -> Result<Suite, Diagnostics> {
-        let (tools, files) = (self.tools(&interface)?, self.test_files(&[])?);
-        ite_lang::compile_mocks(ite_lang::Project {
-            interface,
-            tools,
-            files,
-            linked: false,
-            read_beside: Some(files::read_beside),
-        })
+        ite_lang::compile_mocks(self.for_compiler(interface, self.test_files(&[])?)?)
     }
 
     /// The alphabets, models and purposes of the project, and then those of `more`.
@@ -223,15 +235,8 @@ impl Project {
         interface: Interface,
         more: TestFile,
     ) -> Result<ite_core::model::Models, Diagnostics> {
-        let (tools, files) =
-            (self.tools(&interface)?, self.test_files(&[])?.into_iter().chain([more]).collect());
-        ite_lang::compile_models(ite_lang::Project {
-            interface,
-            tools,
-            files,
-            linked: self.adapter.is_some(),
-            read_beside: Some(files::read_beside),
-        })
+        let files = self.test_files(&[])?.into_iter().chain([more]).collect();
+        ite_lang::compile_models(self.for_compiler(interface, files)?)
     }
 
     /// What the tests at or below `selection` use of an interface.
@@ -257,7 +262,7 @@ impl Project {
     }
 
     /// Reads every `.ite` file, and selects those at or below `selection`.
-    fn test_files(&self, selection: &[PathBuf]) -> Result<Vec<TestFile>, Diagnostic> {
+    pub fn test_files(&self, selection: &[PathBuf]) -> Result<Vec<TestFile>, Diagnostic> {
         let (root, mut wanted) = (&self.settings.root, Vec::new());
         for path in selection {
             let real = locate(path)?;

@@ -126,8 +126,16 @@ pub fn examine(project: Project, verified: Option<&mut Verified>) -> Analysis {
     Analysis { suite, usages, errors }
 }
 
+/// Like [`compile`], with the [`views`](ite_core::Plan::views) that a tracer shows. The plans can only be
+/// run if there is no error.
+pub fn trace(project: Project) -> Analysis {
+    let (Models { suite, .. }, errors, usages) = lower(project, Goal::Trace, None);
+    Analysis { suite, usages, errors }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Goal {
+    Trace,
     Tests,
     Mocks,
     Models,
@@ -171,11 +179,12 @@ fn lower(
         variables: Variables::default(),
         frame: Frame::default(),
         modelling: None,
+        is_traced: goal == Goal::Trace,
         unfolded: Default::default(),
         functions: Default::default(),
         shared: Default::default(),
         tables: Default::default(),
-        usages: matches!(goal, Goal::Usages | Goal::Fragments).then(Vec::new),
+        usages: matches!(goal, Goal::Usages | Goal::Fragments | Goal::Trace).then(Vec::new),
     };
     let (mut plans, mut mocks, mut fixture) = (Vec::new(), Vec::new(), None);
     let selected = || {
@@ -227,12 +236,14 @@ fn lower(
     drop(trees);
 
     let Project { interface, tools, files, .. } = project;
-    let mut sources: Vec<Source> = files.into_iter().map(|file| file.source).collect();
+    let (mut sources, folders): (Vec<Source>, _) =
+        files.into_iter().map(|file| (file.source, file.folder)).unzip();
     let mut diagnostics: Vec<Diagnostic> = diagnostics.into_iter().collect();
     let secrets = secrets.mask(&mut sources, &mut diagnostics, &mut plans);
     let suite = Suite {
         interface,
         sources,
+        folders,
         tools,
         constants,
         plans,
@@ -268,6 +279,7 @@ struct Lower<'a> {
     variables: Variables<'a>,
     frame: Frame<'a>,
     modelling: Option<models::Modelling<'a>>,
+    is_traced: bool,
     functions: functions::Functions<'a>,
     /// The variables of `setup`, each with the tools that it may stand for.
     shared: FxHashMap<&'a str, (Typed, Vec<ToolId>)>,

@@ -70,6 +70,7 @@ impl<'a> Lower<'a> {
 
     fn statement(&mut self, statement: &'a Statement<'a>) {
         let span = statement.span;
+        self.note_view(span);
         match &statement.kind {
             StatementKind::Step(step) => self.step(step),
             StatementKind::Assert(step) => drop(self.condition(step, None)),
@@ -186,6 +187,7 @@ impl<'a> Lower<'a> {
         skip: Label,
     ) -> Option<bool> {
         let (mark, dead) = (self.variables.enter(), self.dead);
+        self.note_view(condition.span);
         let constant = self.condition(condition, Some(skip));
         self.dead |= constant == Some(false);
         self.body(body);

@@ -2,12 +2,16 @@
 
 use ite_core::Span;
 use ite_core::expr::{Expr, Slot};
+use ite_core::plan::{self, NodeId, View};
 use rustc_hash::FxHashMap;
 
 use super::names::is_reserved;
 use super::{Lower, Typed};
 use crate::syntax::ast::Name;
 use crate::types::Type;
+
+/// The most variables that a tracer shows at one step.
+const MAX_IN_VIEW: usize = 100;
 
 pub struct Variable<'a> {
     name: &'a str,
@@ -88,6 +92,28 @@ impl<'a> Lower<'a> {
         let variables = &mut self.variables;
         let hides = variables.newest.insert(name.text, variables.all.len());
         variables.all.push(Variable { name: name.text, value, hides });
+    }
+
+    /// Notes for a tracer which variables the next node sees.
+    pub(super) fn note_view(&mut self, span: Span) {
+        if !self.is_traced {
+            return;
+        }
+        let all = &self.variables;
+        let first = all.floor.max(all.all.len().saturating_sub(MAX_IN_VIEW));
+        let seen =
+            (first..).zip(&all.all[first..]).filter(|(at, own)| all.index(own.name) == Some(*at));
+        let variables = seen.map(|(_, own)| plan::Variable {
+            name: own.name.to_owned(),
+            ty: own.value.ty.spell(self.interface),
+            value: own.value.expr.clone(),
+        });
+        let view = View {
+            from: NodeId::new(self.graph.plan.nodes.len()),
+            span,
+            variables: variables.collect(),
+        };
+        self.graph.plan.views.push(view);
     }
 
     pub(super) fn bind_slot(&mut self, name: Name<'a>, slot: Slot, ty: Type) {

@@ -325,7 +325,14 @@ pub fn dotted(path: &[Name]) -> String {
 impl<'s> Body<'s> {
     /// Visits every statement, nested ones included.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Statement<'s>)) {
-        for statement in &self.statements {
+        Body::walk_all(&self.statements, visit);
+    }
+
+    pub fn walk_all<'a>(
+        statements: &'a [Statement<'s>],
+        visit: &mut impl FnMut(&'a Statement<'s>),
+    ) {
+        for statement in statements {
             visit(statement);
             match &statement.kind {
                 StatementKind::If(arms, otherwise) => {

@@ -16,7 +16,7 @@ mod statements;
 
 use ite_core::{Diagnostic, Source};
 
-pub use lexer::{Token, TokenKind, tokenize};
+pub use lexer::{Token, TokenKind, interpolation_end, tokenize};
 
 /// The deepest nesting of brackets, blocks and operators.
 pub const MAX_NESTING: u32 = 128;

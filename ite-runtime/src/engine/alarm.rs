@@ -5,9 +5,9 @@ use std::pin::{Pin, pin};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use ite_core::Event;
 use ite_core::plan::Op;
 use ite_core::time::format_duration;
+use ite_core::{Event, Value};
 
 use super::machine::{Flow, Machine, Stop};
 
@@ -84,15 +84,32 @@ impl Machine<'_> {
     /// Lets everything else take a turn, and under `--step` waits for the user.
     pub async fn give_way(&mut self, op: &Op) -> Flow<()> {
         let interrupt = &self.context.interrupt;
-        let is_step = matches!(
-            op,
-            Op::Call(_) | Op::Open(_) | Op::Send(..) | Op::Close(_) | Op::Cancel(_) | Op::Expect(_)
-        );
-        if is_step && interrupt.is_stepping() && interrupt.count() == 0 {
+        let pauses = if self.plan.views.is_empty() { op.is_stepped() } else { op.is_traced() };
+        if pauses && interrupt.is_stepping() && interrupt.count() == 0 {
+            self.tell_variables();
             self.record(&Event::Paused { node: self.at });
             self.guard(interrupt.next_step()).await?;
         }
         self.guard(tokio::task::yield_now()).await
+    }
+
+    fn tell_variables(&self) {
+        let views = &self.plan.views;
+        let Some(view) = views[..views.partition_point(|view| view.from <= self.at)].last() else {
+            return;
+        };
+        let shown = view.variables.iter().filter_map(|variable| {
+            let text = match self.scope().eval(&variable.value).ok()? {
+                Value::Tool(tool) => self.context.job.suite.tools[tool.index()].name.clone(),
+                value => self
+                    .secrets()
+                    .mask_value(self.interface, &value, false)
+                    .display(self.interface)
+                    .to_string(),
+            };
+            Some((variable.name.clone(), text))
+        });
+        self.record(&Event::Variables(shown.collect()));
     }
 
     pub fn start_cleanup(&mut self) {

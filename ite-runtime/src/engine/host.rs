@@ -1,6 +1,6 @@
 //! What expressions read of the world outside.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Instant, SystemTime};
 
 use bytes::Bytes;
@@ -12,11 +12,23 @@ pub struct System {
     root: PathBuf,
     start: Instant,
     pub(crate) converters: Converters,
+    pub(crate) is_confined: bool,
 }
 
 impl System {
     pub fn new(root: PathBuf) -> System {
-        System { root, start: Instant::now(), converters: Converters::new() }
+        System { root, start: Instant::now(), converters: Converters::new(), is_confined: false }
+    }
+}
+
+/// Refuses a path that leads out of the project in `root`, or to something hidden in it.
+pub fn confine(root: &Path, path: &Path) -> std::io::Result<()> {
+    // Whether something outside exists is not told either.
+    let real = path.ancestors().find_map(|part| part.canonicalize().ok()).unwrap_or_default();
+    let is_plain = |rest: &Path| rest.iter().all(|part| !part.as_encoded_bytes().starts_with(b"."));
+    match real.strip_prefix(root).is_ok_and(is_plain) {
+        true => Ok(()),
+        false => Err(std::io::Error::other("it is hidden, or outside the project")),
     }
 }
 
@@ -36,15 +48,21 @@ impl Host for System {
 
     fn file(&self, folder: &str, path: &str) -> Evaluated<Bytes> {
         let path = self.root.join(folder).join(path);
-        let content = std::fs::metadata(&path).and_then(|metadata| match metadata.len() {
-            _ if !metadata.is_file() => Err(std::io::Error::other("it is no plain file")),
-            size if size > MAX_LENGTH as u64 => {
-                Err(std::io::Error::other(format!("it is larger than {} MiB", MAX_LENGTH >> 20)))
+        let allowed = if self.is_confined { confine(&self.root, &path) } else { Ok(()) };
+        let content = allowed.and_then(|()| std::fs::metadata(&path)).and_then(|metadata| {
+            match metadata.len() {
+                _ if !metadata.is_file() => Err(std::io::Error::other("it is no plain file")),
+                size if size > MAX_LENGTH as u64 => Err(std::io::Error::other(format!(
+                    "it is larger than {} MiB",
+                    MAX_LENGTH >> 20
+                ))),
+                _ => std::fs::read(&path),
             }
-            _ => std::fs::read(&path),
         });
         Ok(content
-            .map_err(|error| format!("cannot read {}: {}", path.display(), crate::cause(&error)))?
+            .map_err(|error| {
+                format!("cannot read {}: {}", path.display(), ite_core::diagnostic::cause(&error))
+            })?
             .into())
     }
 

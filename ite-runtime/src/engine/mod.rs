@@ -29,8 +29,8 @@ use crate::interrupt::Interrupt;
 use crate::report::Recorder;
 use crate::secrets::Secrets;
 use crate::tools::Site;
-pub use host::System;
 pub(crate) use host::environment;
+pub use host::{System, confine};
 pub(crate) use pool::record_unrun;
 use worker::Worker;
 
@@ -79,6 +79,7 @@ impl Runner {
         let (suite, mut secrets) = (&job.suite, Secrets::default());
         suite.secrets.iter().for_each(|secret| secrets.add(secret));
         let mut system = System::new(job.settings.root.clone());
+        system.is_confined = job.settings.options.confined;
         system.converters =
             bindings.map(|bindings| bindings.converters.clone()).unwrap_or_default();
         let used: Vec<_> =
@@ -160,7 +161,10 @@ impl Runner {
 pub(crate) fn runtime() -> Result<tokio::runtime::Runtime, Diagnostic> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     runtime.map_err(|error| {
-        Diagnostic::error(format!("cannot start the engine: {}", crate::cause(&error)))
+        Diagnostic::error(format!(
+            "cannot start the engine: {}",
+            ite_core::diagnostic::cause(&error)
+        ))
     })
 }
 

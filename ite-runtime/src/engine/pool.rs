@@ -98,7 +98,7 @@ impl Piece {
                 recorder,
                 test,
                 started,
-                format!("the test's events are lost: {}", crate::cause(&error)),
+                format!("the test's events are lost: {}", ite_core::diagnostic::cause(&error)),
             );
         }
     }

@@ -65,7 +65,11 @@ impl Scripted {
                 .map_err(|fault| fault.to_string())
         });
         let unreadable = |error| {
-            format!("cannot read {} or a file beside it: {}", path.display(), crate::cause(&error))
+            format!(
+                "cannot read {} or a file beside it: {}",
+                path.display(),
+                ite_core::diagnostic::cause(&error)
+            )
         };
         Ok(Script {
             name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),

@@ -40,7 +40,7 @@ mod enabled {
     fn unreadable(path: &Path, what: &str, error: pem::Error) -> String {
         match error {
             pem::Error::Io(error) => {
-                format!("cannot read {}: {}", path.display(), crate::cause(&error))
+                format!("cannot read {}: {}", path.display(), ite_core::diagnostic::cause(&error))
             }
             _ => format!("{} holds no {what} in PEM", path.display()),
         }

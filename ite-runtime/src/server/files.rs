@@ -35,7 +35,7 @@ fn failed(path: &str, error: &io::Error) -> Status {
     } else {
         super::Code::FailedPrecondition
     };
-    Status::new(code, format!("{path:?}: {}", crate::cause(error)))
+    Status::new(code, format!("{path:?}: {}", ite_core::diagnostic::cause(error)))
 }
 
 pub fn put(folder: &Path, path: &str, content: &[u8]) -> Result<(), Status> {

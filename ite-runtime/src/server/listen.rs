@@ -102,7 +102,7 @@ impl Service {
                     io::Error::other(format!(
                         "cannot read {}: {}",
                         path.display(),
-                        crate::cause(&error)
+                        ite_core::diagnostic::cause(&error)
                     ))
                 })
             };

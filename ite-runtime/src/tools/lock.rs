@@ -49,7 +49,9 @@ impl AddressLock {
             self.held = true;
             return Ok(());
         }
-        let failed = |error| format!("cannot lock {identity} in /tmp: {}", crate::cause(&error));
+        let failed = |error| {
+            format!("cannot lock {identity} in /tmp: {}", ite_core::diagnostic::cause(&error))
+        };
         if self.file.is_none() {
             self.file = Some(self.open().map_err(failed)?);
         }

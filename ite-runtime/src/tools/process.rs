@@ -55,7 +55,14 @@ impl Process {
         }
         let mut process = Process::spawn(launch).map_err(|error| {
             let culprit = if launch.cwd.is_dir() { &launch.program } else { &launch.cwd };
-            (format!("cannot start: {}: {}", culprit.display(), crate::cause(&error)), None)
+            (
+                format!(
+                    "cannot start: {}: {}",
+                    culprit.display(),
+                    ite_core::diagnostic::cause(&error)
+                ),
+                None,
+            )
         })?;
         let start = Instant::now();
         while let Some(address) = address

@@ -242,7 +242,8 @@ impl Filler<'_> {
         let listener = self.listener.take().map_or_else(free_port, Ok);
         let address = listener.and_then(|listener| self.listener.insert(listener).local_addr());
         address.map(|address| address.port()).map_err(|error| {
-            setting.error(format!("cannot find a free port: {}", crate::cause(&error)))
+            setting
+                .error(format!("cannot find a free port: {}", ite_core::diagnostic::cause(&error)))
         })
     }
 }
@@ -263,8 +264,10 @@ impl Filling for Filler<'_> {
             ("tmp", _) => {
                 let folder = self.folder.take().map_or_else(|| TempDir::with_prefix("ite-"), Ok);
                 let folder = folder.map_err(|error| {
-                    setting
-                        .error(format!("cannot make a temporary folder: {}", crate::cause(&error)))
+                    setting.error(format!(
+                        "cannot make a temporary folder: {}",
+                        ite_core::diagnostic::cause(&error)
+                    ))
                 })?;
                 self.folder.insert(folder).path().display().to_string()
             }

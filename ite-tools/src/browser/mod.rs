@@ -1,6 +1,7 @@
 //! A tool that works a web browser as a person would, over WebDriver.
 
 mod driver;
+mod gestures;
 mod session;
 
 use std::path::PathBuf;
@@ -201,6 +202,19 @@ impl browser::Tool for Browser {
 
     async fn follow_link(&self, request: Link) -> Result<(), Status> {
         self.press("link", &request.link, None).await
+    }
+
+    async fn drag(&self, Drag { item, target }: Drag) -> Result<(), Status> {
+        let session = self.session(false).await?;
+        let reach = async |name: &str| session.patiently(|| session.in_view(name)).await;
+        // The target is looked for first, so that the button is not left held down without one.
+        reach(&target).await?;
+        session.act(gestures::grab(&reach(&item).await?)).await?;
+        session.act(gestures::release_on(&reach(&target).await?)).await
+    }
+
+    async fn press_key(&self, Key { key }: Key) -> Result<(), Status> {
+        self.session(false).await?.act(gestures::keystroke(&key)?).await
     }
 
     async fn goto_url(&self, Location { url }: Location) -> Result<(), Status> {

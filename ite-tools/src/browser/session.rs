@@ -62,10 +62,29 @@ impl Session<'_> {
 
     pub async fn click(&self, found: &Json) -> Result<(), Status> {
         self.on(found, "click", json!({})).await?;
-        // A form is submitted in a later task. The driver waits for the next page only once that has run,
-        // and the old page may be gone before it answers.
-        drop(self.evaluate("return new Promise((done) => setTimeout(done))", json!([])).await);
+        self.settle().await;
         Ok(())
+    }
+
+    /// Works the mouse or the keyboard.
+    pub async fn act(&self, actions: Json) -> Result<(), Status> {
+        self.post("actions", actions).await?;
+        self.settle().await;
+        Ok(())
+    }
+
+    /// A form is submitted in a later task. The driver waits for the next page only once that has run,
+    /// and the old page may be gone before it answers.
+    async fn settle(&self) {
+        drop(self.evaluate("return new Promise((done) => setTimeout(done))", json!([])).await);
+    }
+
+    /// The element of a button, scrolled to where the mouse can reach it.
+    pub async fn in_view(&self, name: &str) -> Result<Json, Status> {
+        let element = self.usable("button", name, None).await?["element"].take();
+        let scroll = "arguments[0].scrollIntoView({ block: 'nearest', inline: 'nearest' })";
+        self.evaluate(scroll, json!([element])).await?;
+        Ok(element)
     }
 
     /// Tries again while a control is missing, disabled or out of reach, in which cases nothing was done to it.

@@ -38,6 +38,25 @@ pub struct Button {
     pub button: String,
 }
 
+/// The message `ite.v1.Drag`.
+#[derive(Clone, PartialEq, ::ite_runtime::prost::Message)]
+#[prost(prost_path = "::ite_runtime::prost")]
+pub struct Drag {
+    #[prost(string, tag = "1")]
+    pub item: String,
+    #[prost(string, tag = "2")]
+    pub target: String,
+}
+
+/// The message `ite.v1.Key`.
+#[derive(Clone, PartialEq, ::ite_runtime::prost::Message)]
+#[prost(prost_path = "::ite_runtime::prost")]
+pub struct Key {
+    /// A character, or a name such as `Enter`, `Tab` or `ArrowDown`, after any of `Control+`, `Shift+`, `Alt+` and `Meta+`.
+    #[prost(string, tag = "1")]
+    pub key: String,
+}
+
 /// The message `ite.v1.Choice`.
 #[derive(Clone, PartialEq, ::ite_runtime::prost::Message)]
 #[prost(prost_path = "::ite_runtime::prost")]
@@ -248,6 +267,22 @@ pub mod browser {
             self.0.call("/ite.v1.Browser/gotoURL", request).await
         }
 
+        /// Drags one button onto another with the mouse. Name anything else as `css:SELECTOR`.
+        pub async fn drag(
+            &self,
+            request: &super::Drag,
+        ) -> Result<(), rt::Failure> {
+            self.0.call("/ite.v1.Browser/drag", request).await
+        }
+
+        /// Presses a key, where the focus is.
+        pub async fn press_key(
+            &self,
+            request: &super::Key,
+        ) -> Result<(), rt::Failure> {
+            self.0.call("/ite.v1.Browser/pressKey", request).await
+        }
+
         /// Whether the page has just this address. One that starts with `/` is compared from there on.
         pub async fn check_url(
             &self,
@@ -436,6 +471,26 @@ pub mod browser {
             Ok(rt::Branch::Default)
         }
 
+        /// The block `drag`.
+        async fn drag(step: &rt::Step<'_>) -> rt::BlockResult {
+            // parameter
+            let request = step.parameters::<super::Drag>()?;
+            // exec
+            let reply = Adapter(step.channel()).drag(&request).await?;
+            // branch
+            Ok(rt::Branch::Default)
+        }
+
+        /// The block `pressKey`.
+        async fn press_key(step: &rt::Step<'_>) -> rt::BlockResult {
+            // parameter
+            let request = step.parameters::<super::Key>()?;
+            // exec
+            let reply = Adapter(step.channel()).press_key(&request).await?;
+            // branch
+            Ok(rt::Branch::Default)
+        }
+
         /// The block `checkURL`.
         async fn check_url(step: &rt::Step<'_>) -> rt::BlockResult {
             // parameter
@@ -563,6 +618,12 @@ pub mod browser {
         bindings.block("ite.v1.Browser", "gotoURL", 0xc65cebfdadb24f8a, |step| {
             Box::pin(Blocks::goto_url(step))
         });
+        bindings.block("ite.v1.Browser", "drag", 0xb0dcd8111d88b72b, |step| {
+            Box::pin(Blocks::drag(step))
+        });
+        bindings.block("ite.v1.Browser", "pressKey", 0x997d3583aa83dfa5, |step| {
+            Box::pin(Blocks::press_key(step))
+        });
         bindings.block("ite.v1.Browser", "checkURL", 0xf466dade6d115963, |step| {
             Box::pin(Blocks::check_url(step))
         });
@@ -660,6 +721,18 @@ pub mod browser {
             request: super::Location,
         ) -> impl rt::server::Answer<()>;
 
+        /// Drags one button onto another with the mouse. Name anything else as `css:SELECTOR`.
+        fn drag(
+            &self,
+            request: super::Drag,
+        ) -> impl rt::server::Answer<()>;
+
+        /// Presses a key, where the focus is.
+        fn press_key(
+            &self,
+            request: super::Key,
+        ) -> impl rt::server::Answer<()>;
+
         /// Whether the page has just this address. One that starts with `/` is compared from there on.
         fn check_url(
             &self,
@@ -753,6 +826,12 @@ pub mod browser {
             })
             .unary("/ite.v1.Browser/gotoURL", &tool, |tool, input| async move {
                 <T as Tool>::goto_url(&tool, input).await
+            })
+            .unary("/ite.v1.Browser/drag", &tool, |tool, input| async move {
+                <T as Tool>::drag(&tool, input).await
+            })
+            .unary("/ite.v1.Browser/pressKey", &tool, |tool, input| async move {
+                <T as Tool>::press_key(&tool, input).await
             })
             .unary("/ite.v1.Browser/checkURL", &tool, |tool, input| async move {
                 <T as Tool>::check_url(&tool, input).await

@@ -89,7 +89,7 @@ impl Reply {
     ) -> Outcome<Reply> {
         let lost = |error: std::io::Error| match error.kind() {
             std::io::ErrorKind::UnexpectedEof => "the tool closed the connection".to_owned(),
-            _ => format!("the connection was lost: {}", crate::cause(&error)),
+            _ => format!("the connection was lost: {}", ite_core::diagnostic::cause(&error)),
         };
         let mut reply = Reply { bytes: Vec::new(), breaks: Vec::new(), dialect };
         loop {

@@ -301,7 +301,7 @@ impl CorbaLink {
                     Failure::NoAnswer(format!(
                         "cannot connect to {}: {}",
                         target.text,
-                        crate::cause(&error)
+                        ite_core::diagnostic::cause(&error)
                     ))
                 };
                 Connection {
@@ -312,7 +312,10 @@ impl CorbaLink {
             }
         };
         connection.socket.write_all(&bytes).await.map_err(|error| {
-            Failure::NoAnswer(format!("the connection was lost: {}", crate::cause(&error)))
+            Failure::NoAnswer(format!(
+                "the connection was lost: {}",
+                ite_core::diagnostic::cause(&error)
+            ))
         })?;
         let reply = match oneway {
             true => None,

@@ -84,7 +84,7 @@ impl GrpcLink {
             Failure::NoAnswer(format!(
                 "cannot connect to {}: {}",
                 self.address,
-                crate::cause(&error)
+                ite_core::diagnostic::cause(&error)
             ))
         };
         let mut socket = self.address.connect().await.map_err(refused)?;
@@ -203,7 +203,9 @@ fn timeout_header(timeout: Duration) -> Option<HeaderValue> {
 
 fn cut(error: h2::Error) -> Failure {
     Failure::NoAnswer(match (error.get_io(), error.reason()) {
-        (Some(error), _) => format!("the connection was lost: {}", crate::cause(error)),
+        (Some(error), _) => {
+            format!("the connection was lost: {}", ite_core::diagnostic::cause(error))
+        }
         (_, Some(reason)) if error.is_remote() && error.is_go_away() => {
             format!("the tool dropped the call with GOAWAY ({reason:?})")
         }

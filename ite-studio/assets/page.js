@@ -1,0 +1,140 @@
+// @ts-check
+// What all pages share. The server renders everything; this fetches a page and swaps the regions that differ.
+
+/** @type {(id: string) => HTMLElement | null} */
+export const byId = (id) => document.getElementById(id);
+
+/** What the server says of the page: its `data-` attributes. */
+export const state = () => byId("state")?.dataset ?? {};
+
+/** A region is replaced when this differs. One that names its shape keeps what was typed into it. */
+const likeness = (/** @type {HTMLElement} */ region) => region.dataset.region || region.outerHTML;
+
+/** @type {(root: Document) => HTMLElement[]} */
+const regions = (root) => /** @type {HTMLElement[]} */ ([...root.querySelectorAll("[data-region]")]);
+
+/** Each region as the server last sent it. */
+const sent = new Map(regions(document).map((region) => [region.id, likeness(region)]));
+
+/** @type {(message: string) => void} */
+function complain(message) {
+  const toast = byId("toast");
+  toast?.querySelector("pre")?.replaceChildren(message.trim());
+  toast?.toggleAttribute("hidden", !message);
+}
+
+/** @type {(region: Element) => boolean} */
+const holdsUnsaved = (region) => [...region.querySelectorAll("textarea")].some((area) => area.value !== area.defaultValue);
+
+/**
+ * @param {string} html
+ * @param {boolean} spareUnsaved
+ */
+export function show(html, spareUnsaved = false) {
+  const focused = document.activeElement;
+  for (const region of regions(new DOMParser().parseFromString(html, "text/html"))) {
+    const old = byId(region.id);
+    if (!old || sent.get(region.id) === likeness(region)) continue;
+    if (spareUnsaved && "guarded" in old.dataset && holdsUnsaved(old)) {
+      complain("The file has changed outside this page. Copy your text, and load the page again.");
+      continue;
+    }
+    sent.set(region.id, likeness(region));
+    const scrolled = [old, ...old.querySelectorAll("[id]")].filter((one) => one.scrollTop > 0).map(({ id, scrollTop }) => ({ id, scrollTop }));
+    old.replaceWith(region);
+    for (const { id, scrollTop } of scrolled) byId(id)?.scrollTo({ top: scrollTop });
+  }
+  if (focused && !focused.isConnected) byId(focused.id)?.focus({ preventScroll: true });
+  document.dispatchEvent(new Event("shown"));
+}
+
+let queue = Promise.resolve(true);
+
+/**
+ * Shows the page that a request leads to. Requests go one at a time, so each is made from the page that the last has left.
+ * @param {() => [string, RequestInit?]} request
+ * @param {{ leaves?: boolean, isQuiet?: boolean, keepsAddress?: boolean }} options
+ * @returns {Promise<boolean>} whether it was done
+ */
+export function load(request, { leaves = false, isQuiet = false, keepsAddress = false } = {}) {
+  const attempt = async () => {
+    const response = await fetch(...request());
+    const [text, url] = [await response.text(), new URL(response.url)];
+    if (response.status === 401) location.reload();
+    if (!response.ok) throw new Error(text);
+    if (leaves || url.pathname !== location.pathname || sent.size === 0) {
+      location.assign(url);
+      return true;
+    }
+    if (!isQuiet) complain("");
+    if (!keepsAddress) history.replaceState(null, "", url);
+    show(text, isQuiet);
+    return true;
+  };
+  queue = queue.then(attempt).catch((/** @type {Error} */ error) => {
+    complain(error instanceof TypeError ? "The studio does not answer." : error.message);
+    return false;
+  });
+  return queue;
+}
+
+/** @type {(form: HTMLFormElement, submitter?: HTMLElement | null) => URLSearchParams} */
+export const fieldsOf = (form, submitter) => new URLSearchParams([...new FormData(form, submitter)].map(([name, value]) => [name, String(value)]));
+
+document.addEventListener("submit", (event) => {
+  const form = /** @type {HTMLFormElement} */ (event.target);
+  const question = event.submitter?.dataset.confirm;
+  if (question && !confirm(question)) {
+    event.preventDefault();
+  } else if ("send" in form.dataset) {
+    event.preventDefault();
+    const body = fieldsOf(form, event.submitter);
+    void load(() => [form.getAttribute("action") ?? "", { method: "POST", body }], { leaves: "leaves" in form.dataset });
+  }
+});
+
+/** A live form shows what it would make. */
+const preview = (/** @type {HTMLFormElement} */ form) => load(() => [`${location.pathname}?${fieldsOf(form)}`], { keepsAddress: true });
+
+document.addEventListener("input", (event) => {
+  const form = /** @type {HTMLInputElement} */ (event.target).form;
+  if (form && "live" in form.dataset) void preview(form);
+});
+
+document.addEventListener("change", (event) => {
+  const form = /** @type {HTMLInputElement} */ (event.target).form;
+  if (form && "live" in form.dataset) void preview(form);
+  if (form && "auto" in form.dataset) form.requestSubmit();
+});
+
+byId("toast")?.querySelector("button")?.addEventListener("click", () => complain(""));
+document.addEventListener("keydown", (event) => event.key === "Escape" && complain(""));
+addEventListener("beforeunload", (event) => {
+  if ([...document.querySelectorAll("[data-guarded]")].some(holdsUnsaved)) event.preventDefault();
+});
+
+/** Follows the files when they change outside the studio. */
+async function watch() {
+  const stamp = document.hidden ? null : await fetch("/stamp").then((response) => (response.ok ? response.text() : null), () => null);
+  await queue;
+  if (stamp && stamp !== state().stamp) {
+    const form = /** @type {HTMLFormElement | null} */ (document.querySelector("[data-live]"));
+    // The selection is a place in the old text.
+    const url = new URL(location.href);
+    url.searchParams.delete("at");
+    const isDone = await (form ? preview(form) : load(() => [url.href], { isQuiet: true }));
+    if (!isDone) state().stamp = stamp;
+  }
+  setTimeout(watch, 700);
+}
+if (state().stamp) setTimeout(watch, 700);
+
+const source = /** @type {HTMLTextAreaElement | null} */ (byId("source"));
+const line = Number(new URLSearchParams(location.search).get("line"));
+if (source && line > 0) {
+  const lines = source.value.split("\n");
+  const start = lines.slice(0, line - 1).reduce((sum, text) => sum + text.length + 1, 0);
+  source.setSelectionRange(start, start);
+  source.focus();
+  source.scrollTop = (source.scrollHeight * (line - 5)) / lines.length;
+}
