@@ -15,20 +15,28 @@ mod annotation;
 mod build;
 mod decl;
 #[cfg(feature = "commands")]
+#[doc(hidden)]
 pub mod diff;
+#[doc(hidden)]
 pub mod emit;
+#[doc(hidden)]
 pub mod files;
 mod link;
 mod load;
 mod omg;
 #[cfg(feature = "project")]
+#[doc(hidden)]
 pub mod project;
 mod proto;
+#[doc(hidden)]
 pub mod rust;
 mod script;
 
 #[cfg(feature = "project")]
 pub use build::Build;
+#[doc(inline)]
 pub use emit::{BlockView, Sections};
+#[doc(hidden)]
 pub use load::{Idl, Loaded};
+#[doc(hidden)]
 pub use proto::descriptor::same_descriptor;

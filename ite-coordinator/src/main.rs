@@ -2,6 +2,7 @@
 
 mod call;
 mod check;
+mod companions;
 mod diff;
 mod format;
 mod generate;
@@ -76,6 +77,12 @@ enum Command {
     },
     /// Start a project
     Init(init::Arguments),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, or write one for each command
+    Man(companions::ManArguments),
+    /// Print a JSON Schema of ite.toml
+    Schema,
 }
 
 /// What a command found, which is its exit status.
@@ -134,6 +141,9 @@ fn main() -> ExitCode {
             .map(|()| Answer::Yes)
             .map_err(|error| ite_core::Diagnostic::error(error.to_string()).into()),
         Command::Init(arguments) => init::init(&arguments),
+        Command::Completions { shell } => companions::completions(shell),
+        Command::Man(arguments) => companions::man(&arguments),
+        Command::Schema => companions::schema(),
     };
     let answer = outcome.unwrap_or_else(|refusal| {
         terminal::diagnose(&refusal.diagnostics);

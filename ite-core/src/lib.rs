@@ -3,6 +3,8 @@
 //! Front ends produce an [`Interface`], the test compiler produces [`Plan`]s, and the engine
 //! produces [`Event`]s. This crate defines those three, with the values, expressions and patterns
 //! inside them. It does no I/O.
+//!
+//! This crate is a part of the `ite` command, and its API may change with any release.
 
 pub mod config;
 pub mod diagnostic;

@@ -1,6 +1,8 @@
 //! Joins the compiler and the runtime: opens a project, selects tests, and gives an executor.
 //!
 //! A project has one verdict however it is run, because every caller comes through here.
+//!
+//! This crate is a part of the `ite` command, and its API may change with any release.
 
 mod adapter;
 pub mod bindings;

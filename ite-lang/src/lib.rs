@@ -2,6 +2,8 @@
 //!
 //! [`syntax`] turns any text into a tree, with errors beside it. [`compile`] resolves names,
 //! checks types against the interface, unfolds macros and lays out each test's graph.
+//!
+//! This crate is a part of the `ite` command, and its API may change with any release.
 
 mod flow;
 mod format;

@@ -1,4 +1,6 @@
 //! The language server. It answers from the compiler's own results, and never calls a tool.
+//!
+//! This crate is a part of the `ite` command, and its API may change with any release.
 
 mod complete;
 mod describe;

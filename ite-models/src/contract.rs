@@ -40,6 +40,7 @@ pub trait Contract: Clone + Debug + Eq + Hash {
 pub enum Breach {
     /// Its text, and the operation's result.
     Postcondition(&'static str, String),
+    /// This invariant does not hold.
     Invariant(&'static str),
     /// An operation has ended in this error.
     Error(String),
@@ -47,20 +48,25 @@ pub enum Breach {
     Incomplete(String),
 }
 
+/// What a tour has found.
 #[derive(Debug)]
 pub struct Report<C: Contract> {
     /// The abstract states that were met.
     pub states: usize,
+    /// How many calls it made.
     pub calls: usize,
     /// How often each branch was taken.
     pub branches: Vec<(&'static str, usize)>,
+    /// What ended it early.
     pub breach: Option<Breach>,
     /// With a breach: the shortest known calls from the first state that end in it, and the state before the last.
     pub sequence: Vec<C::Call>,
+    /// The state before the last call.
     pub before: C,
 }
 
 impl<C: Contract> Report<C> {
+    /// The coverage branches that no call took.
     pub fn uncovered(&self) -> Vec<&'static str> {
         self.branches.iter().filter(|(_, count)| *count == 0).map(|(name, _)| *name).collect()
     }

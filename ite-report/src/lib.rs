@@ -1,5 +1,7 @@
 //! Reports. The console follows a run's events as they come, and every other is a view of a [`Run`],
 //! which is one or more run logs.
+//!
+//! This crate is a part of the `ite` command, and its API may change with any release.
 
 mod chart;
 mod console;

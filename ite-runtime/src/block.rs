@@ -17,6 +17,7 @@ use prost::Message;
 use crate::channel::{Channel, RawStream, Stream, undecodable};
 use crate::link::{Link, Sort};
 
+/// The branch that a block takes, or why it has none.
 pub type BlockResult = Result<Branch, Failure>;
 
 pub type Block = for<'a> fn(&'a Step<'a>) -> Pin<Box<dyn Future<Output = BlockResult> + 'a>>;
@@ -37,6 +38,7 @@ pub struct Bindings {
 }
 
 impl Bindings {
+    /// Bindings with no block.
     pub fn new() -> Bindings {
         Bindings::default()
     }
@@ -233,10 +235,18 @@ pub fn same<T: Message + PartialEq>(a: &T, b: &T) -> bool {
     a == b || a.encode_to_vec() == b.encode_to_vec()
 }
 
+/// Equality in which NaN equals NaN, as it does in a test.
 pub fn same_float<T: Copy + Into<f64>>(a: &T, b: &T) -> bool {
     Value::Float((*a).into()).equals(&Value::Float((*b).into()))
 }
 
+/// Whether two lists are equal, element by element.
+///
+/// ```
+/// use ite_runtime::{same_float, same_list};
+///
+/// assert!(same_list(&[1.0, f64::NAN], &[1.0, f64::NAN], same_float));
+/// ```
 pub fn same_list<T>(a: &[T], b: &[T], same: fn(&T, &T) -> bool) -> bool {
     a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
 }

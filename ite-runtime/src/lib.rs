@@ -8,6 +8,7 @@
 // Our own protocols' generated code names this crate as any adapter does.
 extern crate self as ite_runtime;
 
+#[doc(hidden)]
 pub mod access;
 mod block;
 mod channel;
@@ -17,9 +18,13 @@ pub mod harness;
 mod interrupt;
 pub mod link;
 pub mod log;
+#[doc(hidden)]
 pub mod pipe;
+#[doc(hidden)]
 pub mod reflection;
+#[doc(hidden)]
 pub mod registry;
+#[doc(hidden)]
 pub mod report;
 mod secrets;
 #[cfg(feature = "server")]
@@ -29,13 +34,18 @@ mod tools;
 
 pub use block::{Bindings, BlockResult, Step, same, same_float, same_list};
 pub use channel::{Channel, Stream};
+#[doc(hidden)]
 pub use engine::{Runner, System, confine};
+#[doc(hidden)]
 pub use interrupt::{Interrupt, Signal, on_signals};
 pub use ite_core::plan::Branch;
 pub use ite_core::{Failure, ToolError};
 pub use link::Sort;
+#[doc(inline)]
 pub use pipe::adapter_main;
+#[doc(hidden)]
 pub use survey::survey_all;
+#[doc(hidden)]
 pub use tools::group::Group;
 pub use {prost, prost_types, tokio};
 

@@ -26,6 +26,7 @@ pub const FOLDER: &str = ".ite-runs";
 /// How many logs that folder keeps.
 const KEPT: usize = 20;
 
+/// That of a log's file.
 pub const EXTENSION: &str = "itelog";
 
 /// Writes records. After an error it drops the rest, and `finish` gives that error.
@@ -117,7 +118,9 @@ pub fn read_value<T: DeserializeOwned>(
         .transpose()
 }
 
+/// Records a run in a file.
 pub struct LogWriter {
+    /// Where the log is.
     pub path: PathBuf,
     records: RecordWriter<File>,
 }
@@ -198,6 +201,7 @@ impl LogWriter {
         self.records.error.is_none()
     }
 
+    /// Flushes the log, and gives the first error in writing it.
     pub fn finish(&mut self) -> Result<(), Diagnostic> {
         self.records.finish().map_err(|error| cannot_write(&self.path, &error))
     }
@@ -217,6 +221,21 @@ pub fn is_being_written(path: &Path) -> io::Result<bool> {
 }
 
 /// Reads a log's outline, and gives its events one by one. A log that was cut short just ends.
+///
+/// ```
+/// use ite_runtime::log::{self, LogWriter};
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("run.itelog");
+/// # LogWriter::create(path.clone(), &ite_core::outline::Outline::of(&Default::default())).map_err(ite_core::Diagnostics::from)?;
+///
+/// let (outline, events) = log::read(std::io::BufReader::new(std::fs::File::open(path)?))?;
+/// for event in events {
+///     if let ite_core::Event::TestFinished { test, verdict, .. } = event? {
+///         println!("{}: {}", outline.tests[test as usize].name, verdict.name());
+///     }
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn read(
     mut input: impl BufRead,
 ) -> io::Result<(Outline<'static>, impl Iterator<Item = io::Result<Event>>)> {

@@ -2,6 +2,8 @@
 //!
 //! Every page is rendered here, by a plain function in the table of [`routes`]. `web` checks who
 //! may call it. The `.ite` files are the only store of tests; runs and accounts are in SQLite.
+//!
+//! This crate is a part of the `ite` command, and its API may change with any release.
 
 mod access;
 mod diagram;
@@ -41,6 +43,7 @@ pub struct Options {
     pub profile: Option<String>,
     /// The folder of the database and the logs.
     pub data: PathBuf,
+    /// Where it listens.
     pub address: Address,
 }
 

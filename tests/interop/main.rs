@@ -7,6 +7,7 @@ mod corba;
 mod corpora;
 mod editor;
 mod etcd;
+mod installing;
 mod models;
 mod networks;
 mod omg;

@@ -1,5 +1,6 @@
 //! What the end-to-end tests and the interop tests share: running `ite` in a scratch folder.
 
+pub mod manual;
 pub mod studio;
 
 use std::fs;
@@ -136,11 +137,16 @@ impl Scratch {
         finish(&mut self.command(env!("CARGO"), arguments))
     }
 
-    #[track_caller]
-    pub fn git(&self, arguments: &str) -> Finished {
+    pub fn git_command(&self, arguments: &str) -> Command {
         let mut git = self
             .command("git", &format!("-c user.name=ite -c user.email=ite@localhost {arguments}"));
-        finish(git.env("GIT_CONFIG_GLOBAL", "/dev/null")).exits(0)
+        git.env("GIT_CONFIG_GLOBAL", "/dev/null");
+        git
+    }
+
+    #[track_caller]
+    pub fn git(&self, arguments: &str) -> Finished {
+        finish(&mut self.git_command(arguments)).exits(0)
     }
 
     /// Commits all that is here.

@@ -1,9 +1,9 @@
-//! The linters and type checkers of everything that is not Rust.
+//! The checks beyond clippy: other languages' linters and type checkers, licences, the API's docs and the minimum Rust.
 
 use std::path::Path;
 use std::process::Command;
 
-use crate::{Outcome, peers, run};
+use crate::{Outcome, cargo, peers, run};
 
 fn files(extension: &str) -> Outcome<Vec<String>> {
     let listed = Command::new("git")
@@ -36,5 +36,37 @@ pub fn all() -> Outcome {
         "--quiet --inline-suppr --error-exitcode=1 --enable=warning,portability",
         &files("cc")?,
     )?;
-    check("shellcheck", ".ci/run", &[])
+    check("shellcheck", ".ci/run", &[])?;
+    check(
+        &python,
+        "-m check_jsonschema --schemafile ite-coordinator/ite.schema.json",
+        &files("toml")?.into_iter().filter(|path| path.ends_with("/ite.toml")).collect::<Vec<_>>(),
+    )?;
+    check(
+        &python,
+        "-m check_jsonschema --builtin-schema github-workflows docs/ci-workflow.yml",
+        &[],
+    )?;
+
+    peers::require("cargo-deny", "--version", "run `cargo install --locked cargo-deny`")?;
+    check("cargo-deny", "--workspace check licenses sources", &[])?;
+    let api =
+        "--package ite-runtime --package ite-codegen --package ite-macros --package ite-models";
+    run(cargo(&format!("doc --quiet --no-deps --all-features {api}"))
+        .env("RUSTDOCFLAGS", "--deny warnings --deny missing_docs"))?;
+    minimum_rust()
+}
+
+/// If this is the oldest Rust that the crates allow, all other tests have covered it.
+fn minimum_rust() -> Outcome {
+    let (oldest, own) =
+        (env!("CARGO_PKG_RUST_VERSION"), Command::new("rustc").arg("--version").output()?.stdout);
+    if own.starts_with(format!("rustc {oldest}.").as_bytes()) {
+        return Ok(());
+    }
+    check(
+        "rustup",
+        &format!("run --install {oldest} cargo check --workspace --all-features --locked"),
+        &[],
+    )
 }

@@ -77,8 +77,8 @@ pub fn conda() -> Outcome<PathBuf> {
 
 pub fn grpctestify() -> Outcome<PathBuf> {
     let install =
-        |folder: &Path| run(cargo("install --quiet grpctestify@1.6.2 --root").arg(folder));
-    Ok(prepared("grpctestify", "1.6.2", install)?.join("bin/grpctestify"))
+        |folder: &Path| run(cargo("install --quiet grpctestify@1.10.3 --root").arg(folder));
+    Ok(prepared("grpctestify", "1.10.3", install)?.join("bin/grpctestify"))
 }
 
 /// Real IDL from pinned packages.

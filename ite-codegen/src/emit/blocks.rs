@@ -23,6 +23,19 @@ pub struct Options {
 }
 
 /// Replaces sections of the blocks' run-time code. Each method gets the generated section.
+///
+/// ```
+/// struct Twice;
+///
+/// impl ite_codegen::Sections for Twice {
+///     fn exec(&self, block: &ite_codegen::BlockView, generated: String) -> String {
+///         if block.name == "Bake" { format!("{generated}\n{generated}") } else { generated }
+///     }
+/// }
+///
+/// let build = ite_codegen::Build::idl(["no-such.proto"]).sections(Twice);
+/// assert!(build.try_compile().is_err());
+/// ```
 #[allow(unused_variables)]
 pub trait Sections: Sync {
     /// Defines `request`, and for a check function `reference`.
@@ -94,16 +107,25 @@ impl Options {
 
 /// What the sections know of a block.
 pub struct BlockView<'a> {
+    /// The protocol's full name.
     pub protocol: &'a str,
+    /// The block's name, as the IDL spells it.
     pub name: &'a str,
-    /// The block's own function, and the adapter's function for its method.
+    /// The block's own function.
     pub function: &'a str,
+    /// The adapter's function for its method.
     pub method: &'a str,
+    /// What ties the code to its version of the IDL.
     pub checksum: String,
+    /// The request's Rust type.
     pub request: String,
+    /// The reply's Rust type.
     pub reply: String,
+    /// The test sends a stream of requests.
     pub client_streams: bool,
+    /// Either side streams.
     pub streams: bool,
+    /// The reply itself is true or false.
     pub predicate: bool,
     /// It runs a script, whose reply has a check's answer in the field `holds`.
     pub script: bool,

@@ -10,14 +10,14 @@ use toml_edit::DocumentMut;
 
 use super::names::{Case, ROOT, allocate};
 use super::protocols::CheckView;
-use super::{Adapter, HEADER, Options, Output, descriptors, render};
+use super::{Adapter, HEADER, Options, Output, descriptors, provenance, render};
 use crate::{Loaded, files};
 
 #[derive(Template)]
 #[template(path = "crate/Cargo.toml.j2", escape = "none")]
 struct Manifest<'a> {
     name: &'a str,
-    /// Quoted for TOML.
+    /// An inline table.
     runtime: String,
     own_workspace: bool,
 }
@@ -177,13 +177,17 @@ fn manifest(
             if let Some(path) = table
                 .get("path")
                 .and_then(|path| path.as_str())
-                .map(|path| Path::new(path).with_file_name("ite-macros"))
+                .map(|path| provenance::sibling(path.as_ref(), "ite-runtime", "ite-macros"))
             {
                 table.insert("path", toml_edit::value(path.to_string_lossy().as_ref()));
             }
             table.fmt();
         }
         document["dependencies"]["ite-macros"] = macros;
+        provenance::patch(&mut document, out, "ite-codegen");
+    }
+    if !path.exists() {
+        provenance::patch(&mut document, out, "ite-core");
     }
     adapter.update_features(&mut document, spoken);
     if !path.exists() || !document.to_string().lines().eq(source.text.lines()) {
@@ -202,13 +206,9 @@ fn new_manifest(out: &Path) -> Result<String, Diagnostic> {
         if word.starts_with(char::is_alphabetic) { "" } else { "ite" },
         word.to_kebab_case()
     );
-    // The runtime comes from the sources that this program was built from.
-    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap_or(Path::new(""));
-    let runtime = match out.strip_prefix(sources) {
-        Ok(below) => below.iter().map(|_| "..").collect::<PathBuf>().join("ite-runtime"),
-        Err(_) => sources.join("ite-runtime"),
-    };
-    let runtime = toml_edit::Value::from(runtime.to_string_lossy().as_ref()).to_string();
+    let mut runtime = provenance::runtime(&out);
+    runtime.insert("features", toml_edit::Array::from_iter(["tls"]).into());
+    let runtime = runtime.to_string();
     Ok(render(&Manifest { name: &name, runtime, own_workspace: is_stranger_in_a_workspace(&out) })
         + "\n")
 }

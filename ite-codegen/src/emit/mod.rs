@@ -18,6 +18,8 @@ mod output;
 mod proto;
 mod protocols;
 #[cfg(feature = "commands")]
+mod provenance;
+#[cfg(feature = "commands")]
 pub mod starter;
 
 pub(crate) use adapter::Adapter;

@@ -285,8 +285,9 @@ impl Preprocessor<'_> {
             .parent()
             .unwrap_or(Path::new(""))
             .to_owned();
-        let folders = Some(&own)
-            .filter(|_| written.starts_with('"'))
+        let folders = written
+            .starts_with('"')
+            .then_some(&own)
             .into_iter()
             .chain(&self.idl.includes)
             .chain([&self.idl.base, &own]);

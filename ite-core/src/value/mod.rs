@@ -177,7 +177,7 @@ impl Value {
     pub fn entry(&self, key: &Value) -> Option<&Value> {
         let Value::Map(entries) = self else { return None };
         let at = entries.binary_search_by(|(other, _)| key_order(other, key)).ok()?;
-        Some(&entries[at].1).filter(|_| entries[at].0.equals(key))
+        entries[at].0.equals(key).then_some(&entries[at].1)
     }
 
     pub fn as_bytes(&self) -> Option<&[u8]> {

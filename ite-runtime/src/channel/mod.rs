@@ -23,6 +23,18 @@ pub(crate) use stream::{Arrival, RawStream};
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A way to one tool, with the metadata and the deadline of its calls. It needs a tokio runtime.
+///
+/// A generated `Adapter` wraps one, with a typed function for each method.
+///
+/// ```
+/// use ite_runtime::{Channel, Failure, tokio};
+///
+/// let channel = Channel::grpc("unix:nothing-listens-here")?;
+/// let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+/// let answer = runtime.block_on(channel.call::<()>("/home.Lamp/Off", &()));
+/// assert!(matches!(answer, Err(Failure::NoAnswer(_))));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Channel {
     link: Arc<dyn Link>,
     metadata: Arc<HeaderMap>,
@@ -48,6 +60,7 @@ impl Channel {
         Ok(Channel::new(Arc::new(GrpcLink::new(address))))
     }
 
+    /// A channel over any link, such as a tool in this process.
     pub fn new(link: Arc<dyn Link>) -> Channel {
         Channel { link, metadata: Arc::default(), timeout: None, tape: None, envelope: None }
     }
@@ -105,6 +118,7 @@ impl Channel {
         original.filter(|(typed, _)| *typed == encoded).map_or(encoded, |(_, original)| original)
     }
 
+    /// Calls the method at `path`, which is `/package.Service/Method`.
     pub async fn call<R: Message + Default>(
         &self,
         path: &str,
@@ -113,6 +127,7 @@ impl Channel {
         decode(self.call_bytes(path, self.encode(request)).await?)
     }
 
+    /// Opens a stream on the method at `path`.
     pub async fn open<Q: Message, R: Message + Default>(
         &self,
         path: &str,

@@ -8,13 +8,16 @@ use http::uri::Authority;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpStream, UnixStream};
 
+/// Where a tool listens.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Address {
     /// A host and a port.
     Tcp(Authority),
     /// The same, with TLS.
     Https(Authority),
+    /// The path of a socket.
     Unix(PathBuf),
+    /// An object of a CORBA server.
     Corba(std::sync::Arc<super::corba::Reference>),
 }
 

@@ -20,10 +20,12 @@ pub(crate) fn binary(value: &[u8]) -> Option<Bytes> {
 }
 
 impl Envelope {
+    /// Notes the metadata that came before the reply.
     pub fn set_headers(&self, headers: HeaderMap) {
         *lock(&self.0) = [Some(headers), None];
     }
 
+    /// Notes the metadata that came with the status.
     pub fn set_trailers(&self, trailers: HeaderMap) {
         lock(&self.0)[1] = Some(trailers);
     }

@@ -31,8 +31,10 @@ pub(crate) fn over_limit(length: &dyn std::fmt::Display, most: usize) -> String 
     )
 }
 
+/// What a link's functions give.
 pub type LinkFuture<'a, T> = Pin<Box<dyn Future<Output = Result<T, Failure>> + Send + 'a>>;
 
+/// A way to a tool. Only protobuf bytes cross it.
 pub trait Link: Send + Sync {
     /// One request and its reply.
     fn call<'a>(&'a self, call: Call<'a>, request: Bytes) -> LinkFuture<'a, Bytes>;
@@ -41,10 +43,12 @@ pub trait Link: Send + Sync {
     fn open<'a>(&'a self, call: Call<'a>) -> LinkFuture<'a, (Box<dyn Sender>, Box<dyn Receiver>)>;
 }
 
+/// What goes with a request.
 #[derive(Clone, Copy)]
 pub struct Call<'a> {
     /// `/package.Service/Method`
     pub path: &'a str,
+    /// The request metadata.
     pub metadata: &'a HeaderMap,
     /// For the tool to know. The caller enforces it.
     pub timeout: Option<Duration>,
@@ -54,10 +58,13 @@ pub struct Call<'a> {
 
 /// Sending never fails: if the stream has ended, its receiver tells why.
 pub trait Sender: Send + Sync {
+    /// Queues a message.
     fn send(&mut self, message: Bytes);
+    /// Ends the sending side.
     fn close(&mut self);
 }
 
+/// The receiving side of a stream.
 pub trait Receiver: Send {
     /// The next message, or nothing once the stream has ended well.
     fn poll_message(&mut self, context: &mut Context) -> Poll<Result<Option<Bytes>, Failure>>;
@@ -66,8 +73,11 @@ pub trait Receiver: Send {
 /// Which sides of a call stream.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Sort {
+    /// The tool sends any number of replies.
     Server,
+    /// The test sends any number of requests.
     Client,
+    /// Both do.
     TwoWay,
 }
 

@@ -9,6 +9,7 @@ pub struct TlsFiles {
     pub ca: Option<PathBuf>,
     /// Our certificate and its key.
     pub identity: Option<[PathBuf; 2]>,
+    /// What the tool's certificate has to name, if that is not its host.
     pub server_name: Option<String>,
 }
 
@@ -31,6 +32,7 @@ mod enabled {
     use super::TlsFiles;
     use crate::link::address::Socket;
 
+    /// A client's roots and identity, ready for use.
     #[derive(Clone)]
     pub struct Tls {
         connector: TlsConnector,
@@ -54,6 +56,7 @@ mod enabled {
     }
 
     impl Tls {
+        /// Reads the files, or says which cannot be used.
         pub fn new(files: &TlsFiles) -> Result<Tls, String> {
             let mut roots = RootCertStore::empty();
             roots.add_parsable_certificates(match &files.ca {

@@ -79,6 +79,17 @@ fn host_name() -> String {
 }
 
 /// The methods of one or more protocols, with the code that answers them.
+///
+/// `into_service` of a `#[protocol]` trait makes one, and so does `service` in generated code.
+///
+/// ```
+/// use ite_runtime::server::Service;
+///
+/// # let (lamp, meter) = (Service::default(), Service::default());
+/// let rig = lamp.and(meter).named("Lamp rig", "1.2").system("lamp firmware", "4.0");
+/// // `rig.run("127.0.0.1:50051")` would serve it. This links it into an adapter's process.
+/// ite_runtime::Bindings::new().link("lamp", rig);
+/// ```
 #[derive(Clone, Default)]
 pub struct Service {
     handlers: HashMap<String, Handler>,

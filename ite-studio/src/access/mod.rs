@@ -34,8 +34,10 @@ pub enum Role {
 }
 
 impl Role {
+    /// From the least to the most.
     pub const ALL: [Role; 3] = [Role::Guest, Role::Engineer, Role::Administrator];
 
+    /// As `--role` spells it.
     pub fn name(self) -> &'static str {
         ["guest", "engineer", "administrator"][self as usize]
     }

@@ -38,10 +38,11 @@ fn put_alone(draft: &mut Draft, subject: &Subject, site: Site, lines: &str) -> O
     let mut append = |at: u32, keyword: &str| {
         draft.rewrite(at as usize..at as usize, &format!(" {keyword} {{\n{}\n}}", indented(lines)));
         draft.focus_on_last(1);
+        Ok(())
     };
     let position = match site {
-        Site::Else(statement) => return Ok(append(statement.span.end, "else")),
-        Site::Cleanup => return Ok(append(subject.extent.end, "finally")),
+        Site::Else(statement) => return append(statement.span.end, "else"),
+        Site::Cleanup => return append(subject.extent.end, "finally"),
         Site::Gap(position) => position,
         Site::Statement(position, _) if position.statement().span != position.body.end => {
             position.next()

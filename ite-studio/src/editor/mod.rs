@@ -224,7 +224,7 @@ pub fn edit(request: &Request) -> Answer {
         || if action == "rename" { "start" } else { "" }.to_owned(),
         |offset| format!("s{offset}"),
     );
-    query.extend(Some(("at", at.as_str())).filter(|_| !at.is_empty()));
+    query.extend((!at.is_empty()).then_some(("at", at.as_str())));
     redirect("/edit", &query)
 }
 

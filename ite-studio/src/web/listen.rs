@@ -17,6 +17,7 @@ const HEAD_TIME: Duration = Duration::from_secs(30);
 
 /// How the studio is reached.
 pub struct Address {
+    /// Port 0 takes a free one.
     pub listen: SocketAddr,
     /// What users type, if that is not `listen`.
     pub url: Option<String>,

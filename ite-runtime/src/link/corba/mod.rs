@@ -46,6 +46,7 @@ struct Connection {
     socket: BufReader<TcpStream>,
 }
 
+/// A link that speaks GIOP.
 pub struct CorbaLink {
     job: Arc<Job>,
     root: Arc<Reference>,
@@ -112,6 +113,7 @@ fn unsendable(cause: String) -> Failure {
 }
 
 impl CorbaLink {
+    /// A link to the object `root`, with the OMG types of the job's interface.
     pub fn new(job: Arc<Job>, root: Arc<Reference>, long_double: Option<LongDouble>) -> CorbaLink {
         let interface = &job.suite.interface;
         let methods = interface.methods.iter().enumerate().filter_map(|(at, own)| {

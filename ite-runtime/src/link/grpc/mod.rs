@@ -24,8 +24,10 @@ use receiver::Response;
 /// How much later than ours the tool's deadline is, so that ours always passes first.
 const GRACE: Duration = Duration::from_secs(1);
 
+/// How a gRPC link connects and sends.
 #[derive(Clone)]
 pub struct GrpcOptions {
+    /// Nothing for plain text.
     pub tls: Option<Tls>,
     /// Only the protocols of `ite.v1` get it.
     pub token: Option<HeaderValue>,
@@ -56,10 +58,12 @@ struct Requests {
 }
 
 impl GrpcLink {
+    /// A link in plain text, which connects at its first call.
     pub fn new(address: Address) -> GrpcLink {
         GrpcLink::with_options(address, GrpcOptions::default())
     }
 
+    /// Like [`GrpcLink::new`], with TLS or compression.
     pub fn with_options(address: Address, options: GrpcOptions) -> GrpcLink {
         GrpcLink {
             address,
