@@ -2,15 +2,16 @@
 // The editor's gestures. Each becomes one request, and the server changes the file.
 
 import { all, cheapest, isTyping, nodeOf } from "./graph.js";
-import { byId, fieldsOf, load, state } from "./page.js";
+import { byId, fieldsOf, load, mayGoOn, state } from "./page.js";
 
 /** How far the mouse moves before a click becomes a drag, and how far from a circle a drop still counts. */
 const [SLACK, REACH] = [5, 110];
 
 const selected = () => all(".node[aria-current]")[0];
 
-/** @type {(fields: URLSearchParams | Record<string, string>) => Promise<void>} */
-async function edit(fields) {
+/** @type {(fields: URLSearchParams | Record<string, string>, form?: HTMLFormElement) => Promise<void>} */
+async function edit(fields, form) {
+  if (!mayGoOn(form)) return;
   const body = new URLSearchParams(fields);
   const { file = "", item = "", version = "" } = state();
   // The places in an edit belong to the version that it was made on. Undo and redo have none.
@@ -18,11 +19,13 @@ async function edit(fields) {
     for (const [name, value] of Object.entries({ file, item, version: body.has("at") ? version : (state().version ?? "") })) body.set(name, value);
     return /** @type {[string, RequestInit]} */ (["/edit", { method: "POST", body }]);
   };
-  if (await load(request)) (selected() ?? byId("start"))?.focus({ preventScroll: !selected() });
+  if (await load(request, { form })) (selected() ?? byId("start"))?.focus({ preventScroll: !selected() });
 }
 
 /** @type {(id: string) => Promise<boolean>} */
-function select(id) {
+async function select(id) {
+  if (id === selected()?.id) return true;
+  if (!mayGoOn()) return false;
   const { file = "", item = "" } = state();
   return load(() => [`/edit?${new URLSearchParams({ file, item, at: id })}`]);
 }
@@ -31,7 +34,7 @@ document.addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
   if (!("edit" in form.dataset) || event.defaultPrevented) return;
   event.preventDefault();
-  void edit(fieldsOf(form, event.submitter));
+  void edit(fieldsOf(form, event.submitter), form);
 });
 
 /** @type {{ source: HTMLElement, x: number, y: number, ghost?: HTMLElement } | null} */
@@ -57,7 +60,7 @@ document.addEventListener("click", async (event) => {
     await edit({ do: "add", at: selected()?.id ?? "end", text: entry.dataset.text ?? "" });
   } else if (link instanceof HTMLAnchorElement && link.pathname === location.pathname) {
     event.preventDefault();
-    if (await load(() => [link.href])) selected()?.focus();
+    if (mayGoOn() && (await load(() => [link.href]))) selected()?.focus();
   }
 });
 
@@ -148,7 +151,7 @@ function actionOf(event) {
   if (isCommand && (key === "z" || key === "y")) return () => edit({ do: key === "y" || event.shiftKey ? "redo" : "undo" });
   if (key === "/") return () => (search.focus(), search.select());
   if (node?.id.startsWith("s") && node.id !== "start") {
-    if (key === "delete" || key === "backspace") return () => edit({ do: "delete", at: node.id });
+    if (key === "delete" || key === "backspace") return async () => (await select(node.id)) && byId("delete")?.click();
     if (step && event.altKey) return async () => (await select(node.id)) && byId(step > 0 ? "down" : "up")?.click();
   }
   return undefined;

@@ -23,8 +23,26 @@ function complain(message) {
   toast?.toggleAttribute("hidden", !message);
 }
 
-/** @type {(region: Element) => boolean} */
-const holdsUnsaved = (region) => [...region.querySelectorAll("textarea")].some((area) => area.value !== area.defaultValue);
+/** @type {(control: Element) => boolean} */
+function isChanged(control) {
+  if (control instanceof HTMLSelectElement) return control.selectedIndex !== Math.max(0, [...control.options].findIndex((option) => option.defaultSelected));
+  if (control instanceof HTMLInputElement && control.type === "checkbox") return control.checked !== control.defaultChecked;
+  return (control instanceof HTMLInputElement || control instanceof HTMLTextAreaElement) && control.value !== control.defaultValue;
+}
+
+/** The forms with changes that have not been sent. */
+const unsaved = () => [...document.forms].filter((form) => "guarded" in form.dataset && [...form.elements].some(isChanged));
+
+/**
+ * Whether something else can be done without losing what was typed. If not, this says so.
+ * @type {(except?: HTMLFormElement) => boolean}
+ */
+export function mayGoOn(except) {
+  const form = unsaved().find((own) => own !== except);
+  const button = form?.querySelector("button:not([type=reset])");
+  if (button) complain(`What you typed is not saved yet. Press “${button.textContent}” or “${form?.querySelector("[type=reset]")?.textContent}” first.`);
+  return !form;
+}
 
 /**
  * @param {string} html
@@ -32,13 +50,14 @@ const holdsUnsaved = (region) => [...region.querySelectorAll("textarea")].some((
  */
 export function show(html, spareUnsaved = false) {
   const focused = document.activeElement;
-  for (const region of regions(new DOMParser().parseFromString(html, "text/html"))) {
+  const changed = regions(new DOMParser().parseFromString(html, "text/html")).filter((region) => sent.get(region.id) !== likeness(region));
+  if (spareUnsaved && unsaved().some((form) => changed.some((region) => byId(region.id)?.contains(form)))) {
+    complain("The file has changed outside this page. Copy what you typed, and press Discard to see the new version.");
+    return;
+  }
+  for (const region of changed) {
     const old = byId(region.id);
-    if (!old || sent.get(region.id) === likeness(region)) continue;
-    if (spareUnsaved && "guarded" in old.dataset && holdsUnsaved(old)) {
-      complain("The file has changed outside this page. Copy your text, and load the page again.");
-      continue;
-    }
+    if (!old) continue;
     sent.set(region.id, likeness(region));
     const scrolled = [old, ...old.querySelectorAll("[id]")].filter((one) => one.scrollTop > 0).map(({ id, scrollTop }) => ({ id, scrollTop }));
     old.replaceWith(region);
@@ -53,16 +72,17 @@ let queue = Promise.resolve(true);
 /**
  * Shows the page that a request leads to. Requests go one at a time, so each is made from the page that the last has left.
  * @param {() => [string, RequestInit?]} request
- * @param {{ leaves?: boolean, isQuiet?: boolean, keepsAddress?: boolean }} options
+ * @param {{ form?: HTMLFormElement, isQuiet?: boolean, keepsAddress?: boolean }} options
  * @returns {Promise<boolean>} whether it was done
  */
-export function load(request, { leaves = false, isQuiet = false, keepsAddress = false } = {}) {
+export function load(request, { form, isQuiet = false, keepsAddress = false } = {}) {
   const attempt = async () => {
     const response = await fetch(...request());
     const [text, url] = [await response.text(), new URL(response.url)];
     if (response.status === 401) location.reload();
     if (!response.ok) throw new Error(text);
-    if (leaves || url.pathname !== location.pathname || sent.size === 0) {
+    form?.reset();
+    if (form?.hasAttribute("data-leaves") || url.pathname !== location.pathname || sent.size === 0) {
       location.assign(url);
       return true;
     }
@@ -84,12 +104,12 @@ export const fieldsOf = (form, submitter) => new URLSearchParams([...new FormDat
 document.addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
   const question = event.submitter?.dataset.confirm;
-  if (question && !confirm(question)) {
+  if (!mayGoOn(form) || (question && !confirm(question))) {
     event.preventDefault();
   } else if ("send" in form.dataset) {
     event.preventDefault();
     const body = fieldsOf(form, event.submitter);
-    void load(() => [form.getAttribute("action") ?? "", { method: "POST", body }], { leaves: "leaves" in form.dataset });
+    void load(() => [form.getAttribute("action") ?? "", { method: "POST", body }], { form });
   }
 });
 
@@ -110,8 +130,9 @@ document.addEventListener("change", (event) => {
 byId("toast")?.querySelector("button")?.addEventListener("click", () => complain(""));
 document.addEventListener("keydown", (event) => event.key === "Escape" && complain(""));
 addEventListener("beforeunload", (event) => {
-  if ([...document.querySelectorAll("[data-guarded]")].some(holdsUnsaved)) event.preventDefault();
+  if (unsaved().length > 0) event.preventDefault();
 });
+document.addEventListener("reset", () => complain(""));
 
 /** Follows the files when they change outside the studio. */
 async function watch() {
@@ -119,10 +140,9 @@ async function watch() {
   await queue;
   if (stamp && stamp !== state().stamp) {
     const form = /** @type {HTMLFormElement | null} */ (document.querySelector("[data-live]"));
-    // The selection is a place in the old text.
-    const url = new URL(location.href);
-    url.searchParams.delete("at");
-    const isDone = await (form ? preview(form) : load(() => [url.href], { isQuiet: true }));
+    // The selection only holds for the version that it was made in.
+    const again = () => `${location.pathname}?${new URLSearchParams({ ...Object.fromEntries(new URLSearchParams(location.search)), at: document.querySelector(".node[aria-current]")?.id ?? "", version: state().version ?? "" })}`;
+    const isDone = await (form ? preview(form) : load(() => [again()], { isQuiet: true, keepsAddress: true }));
     if (!isDone) state().stamp = stamp;
   }
   setTimeout(watch, 700);

@@ -47,6 +47,17 @@ impl<'a> Subject<'a> {
         })
     }
 
+    /// Where the variables of one of its bodies go out of sight. The error sinks see the main body's.
+    pub fn reach_of(&self, body: &Body) -> u32 {
+        let sinks =
+            self.test.iter().flat_map(|test| [&test.on_failure, &test.on_comm_failure]).flatten();
+        sinks
+            .filter(|_| std::ptr::eq(body, self.body))
+            .map(|sink| sink.end.end)
+            .max()
+            .unwrap_or(body.end.end)
+    }
+
     pub fn at(tree: &'a SyntaxTree<'a>, text: &'a str, index: usize) -> Option<Subject<'a>> {
         Subject::all(tree, text).find(|subject| subject.index == index)
     }
@@ -60,8 +71,15 @@ pub fn words(name: &ite_lang::syntax::ast::Expr, text: &str) -> String {
     }
 }
 
+/// Code without its comments and line breaks.
 pub fn on_one_line(text: &str) -> String {
-    text.lines().map(str::trim).collect::<Vec<_>>().join(" ")
+    let tokens = ite_lang::syntax::tokenize(text, 0..text.len());
+    let code: String = tokens
+        .iter()
+        .filter(|token| token.kind != ite_lang::syntax::TokenKind::Comment)
+        .map(|token| &text[token.range()])
+        .collect();
+    code.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 /// What the compiler has found out about the calls in a file.

@@ -11,9 +11,13 @@ use super::draft::{Draft, indented};
 use crate::diagram::{Position, Subject};
 use crate::web::{Outcome, Problem};
 
-/// The words in a range that may be variables.
 pub fn names_in<'a>(draft: &Draft<'a>, range: Range<usize>) -> BTreeSet<&'a str> {
-    let (text, mut names, mut pending) = (draft.text, BTreeSet::new(), vec![range]);
+    words_in(draft, range).into_iter().map(|word| &draft.text[word]).collect()
+}
+
+/// The words in a range that may be variables.
+pub fn words_in(draft: &Draft, range: Range<usize>) -> Vec<Range<usize>> {
+    let (text, mut names, mut pending) = (draft.text, Vec::new(), vec![range]);
     while let Some(range) = pending.pop() {
         let tokens = tokenize(text, range);
         let code: Vec<_> = tokens
@@ -24,7 +28,7 @@ pub fn names_in<'a>(draft: &Draft<'a>, range: Range<usize>) -> BTreeSet<&'a str>
         for (at, token) in code.iter().enumerate() {
             match token.kind {
                 TokenKind::Word if word(at.wrapping_sub(1)) != "." && word(at + 1) != ":" => {
-                    _ = names.insert(word(at))
+                    names.push(token.range())
                 }
                 TokenKind::String => {
                     let start = token.start as usize;
@@ -107,14 +111,7 @@ pub fn fold(
     Body::walk_all(statements, &mut |statement| {
         cause = cause.take().or_else(|| obstacle(statement, &parameters))
     });
-    let sinks =
-        subject.test.iter().flat_map(|test| [&test.on_failure, &test.on_comm_failure]).flatten();
-    let reach = if std::ptr::eq(first.body, subject.body) {
-        sinks.map(|sink| sink.end.end).max()
-    } else {
-        None
-    };
-    let later = names_in(draft, range.end..reach.unwrap_or(first.body.end.end) as usize);
+    let later = names_in(draft, range.end..subject.reach_of(first.body) as usize);
     let kept: BTreeSet<&str> =
         statements.iter().filter_map(declared).filter(|own| later.contains(own)).collect();
     let (keep, result) = match (cause, Vec::from_iter(kept).as_slice()) {

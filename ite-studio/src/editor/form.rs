@@ -3,7 +3,7 @@
 use ite_core::Interface;
 use ite_core::event::STATUS_NAMES;
 use ite_core::interface::{Block, Role, WellKnown};
-use ite_lang::syntax::ast::{Entry, Expr, ExprKind, Keep, Macro, Step};
+use ite_lang::syntax::ast::{Entry, Expect, Expr, ExprKind, Keep, Macro, Step};
 
 use super::draft::Draft;
 use super::entries::{self, Change};
@@ -15,6 +15,8 @@ use crate::web::{Fields, Outcome};
 pub enum Callee<'a> {
     Block(&'a Block),
     Macro(&'a Macro<'a>, &'a str),
+    /// The step is an `expect` on a stream of this block.
+    Stream(&'a Block),
 }
 
 pub struct Form<'a> {
@@ -56,7 +58,11 @@ impl<'a> Form<'a> {
         interface: &Interface,
         text: &str,
     ) -> Option<Form<'a>> {
-        let ExprKind::Call(_, arguments) = &step.subject.kind else { return None };
+        let arguments = match (&step.subject.kind, &step.expect) {
+            (ExprKind::Call(_, arguments), None) => &arguments[..],
+            (_, Some(Expect::Some | Expect::Next)) => &[],
+            _ => return None,
+        };
         if arguments.iter().any(|entry| entry.key.is_none()) {
             return None;
         }
@@ -73,19 +79,29 @@ impl<'a> Form<'a> {
                 .parameters
                 .iter()
                 .for_each(|own| parameters.parameter(own, arguments, declared_in)),
-            Callee::Block(block) => {
+            Callee::Block(block) | Callee::Stream(block) => {
                 let method = &interface[block.method];
                 (help, is_check) = (method.doc.clone(), is_check || block.is_check());
-                parameters.fields(interface.parameters(block), arguments, &[]);
+                parameters.fields(
+                    interface.parameters(block).filter(|_| step.expect.is_none()),
+                    arguments,
+                    &[],
+                );
                 let named = match pattern.map(|own| &own.kind) {
                     Some(ExprKind::Error(name, ..)) => Some(name.text),
                     _ => None,
                 };
-                let (reply, of_reply) =
-                    (&interface[method.reply], pattern.filter(|_| named.is_none()));
+                let (reply, of_reply) = (
+                    &interface[method.reply],
+                    pattern.filter(|own| {
+                        named.is_none() && (step.expect.is_none() || own.as_name() != Some("_"))
+                    }),
+                );
                 has_rows =
                     match (reply.well_known, of_reply.map(|own| &own.kind), &reply.fields[..]) {
-                        _ if !matches!(block.role, Role::Action) => of_reply.is_none(),
+                        _ if !matches!(block.role, Role::Action) && step.expect.is_none() => {
+                            of_reply.is_none()
+                        }
                         (_, Some(ExprKind::Either(_)), _) => false,
                         (Some(WellKnown::Wrapper(_) | WellKnown::Boxed), _, [only]) => {
                             (expected.field(only, of_reply, Vec::new()), true).1
@@ -98,7 +114,7 @@ impl<'a> Form<'a> {
                         }
                         _ => false,
                     };
-                if has_rows && !method.streams() {
+                if has_rows && method.streams() == step.expect.is_some() {
                     let raised = method
                         .operation
                         .iter()
@@ -109,7 +125,7 @@ impl<'a> Form<'a> {
                     names.extend(named.filter(|name| !names.contains(name)));
                     error.menu(
                         "error",
-                        "Or the error",
+                        "An error in place of a reply",
                         names.into_iter().map(str::to_owned).collect(),
                         named.unwrap_or(""),
                     );
@@ -126,9 +142,12 @@ impl<'a> Form<'a> {
             "A name for later steps to use.",
             kept(step).map_or("", |name| name.text),
         );
-        for (keyword, label, help, value) in
-            &MODIFIERS[usize::from(matches!(callee, Callee::Macro(..)))..]
-        {
+        let modifiers = match callee {
+            Callee::Block(_) => &MODIFIERS[..],
+            Callee::Macro(..) => &MODIFIERS[1..],
+            Callee::Stream(_) => &MODIFIERS[1..2],
+        };
+        for (keyword, label, help, value) in modifiers {
             options.formula(keyword, label, help, written(value(step)));
         }
         let [parameters, expected, error, options] =
@@ -168,27 +187,35 @@ impl<'a> Form<'a> {
             options.iter().find(|(path, _)| path[0] == name).map(|(_, text)| text.as_str())
         };
 
+        // After `let` and `not`.
+        let start = match &step.expect {
+            None => step.subject.span.start,
+            Some(Expect::Next) => {
+                draft.code_before(draft.code_before(step.subject.span.start).start as u32).start
+                    as u32
+            }
+            Some(_) => draft.code_before(step.subject.span.start).start as u32,
+        };
         match (kept(step), option("let")) {
             (None, Some(name)) if !name.is_empty() => {
                 draft.insert(step.span.start, format!("let {name} = "))
             }
             (Some(_), Some("")) => {
-                let call = if step.negated {
-                    draft.code_before(step.subject.span.start).start
-                } else {
-                    step.subject.span.start as usize
-                };
+                let call =
+                    if step.negated { draft.code_before(start).start } else { start as usize };
                 draft.erase(step.span.start as usize..call);
             }
             (Some(old), Some(name)) => draft.replace(old.span.range(), name),
             _ => {}
         }
         match (self.is_negated, fields.find("not").is_some()) {
-            (Some(false), true) => draft.insert(step.subject.span.start, "not "),
-            (Some(true), false) => draft.cut(draft.code_before(step.subject.span.start)),
+            (Some(false), true) => draft.insert(start, "not "),
+            (Some(true), false) => draft.cut(draft.code_before(start)),
             _ => {}
         }
-        entries::change(draft, step.subject.span, self.arguments, &borrowed(&parameters));
+        if !parameters.is_empty() {
+            entries::change(draft, step.subject.span, self.arguments, &borrowed(&parameters));
+        }
 
         // What is added keeps the usual order, in which the pattern stands between `timeout` and `within`.
         let early = [&step.metadata, &step.command, &step.via, &step.timeout]
@@ -232,7 +259,13 @@ impl<'a> Form<'a> {
             }
             _ => entries::new_value(changes),
         };
-        set_modifier(draft, "=>", pattern, &text, place);
+        set_modifier(
+            draft,
+            "=>",
+            pattern,
+            if text.is_empty() && self.step.expect.is_some() { "_" } else { &text },
+            place,
+        );
     }
 }
 

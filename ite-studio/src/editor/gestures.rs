@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use ite_core::Source;
 use ite_core::diagnostic::quoted;
+use ite_core::{Source, Verdict};
 use ite_lang::syntax::ast::{Body, ExprKind, Keep, StatementKind};
 use ite_lang::syntax::{self, TokenKind};
 
@@ -123,6 +123,25 @@ fn position_of<'a>(site: Site<'a>) -> Outcome<Position<'a>> {
     }
 }
 
+/// Gives a variable another name, in the text from its step's end to `end`.
+pub fn rename_uses(draft: &mut Draft, step: &syntax::ast::Step, end: u32, new: &str) -> Outcome {
+    let Some(Keep::Let(old, _)) = step.keep.as_ref().filter(|_| !new.is_empty()) else {
+        return Ok(());
+    };
+    let words = super::fold::words_in(draft, step.span.end as usize..end as usize);
+    if old.text != new && words.iter().any(|word| &draft.text[word.clone()] == new) {
+        return Err(Problem::invalid(format!("later steps use the name `{new}` already")));
+    }
+    for word in words {
+        let is_call = &draft.text[draft.code_after(word.end as u32)] == "("
+            && &draft.text[draft.code_before(word.start as u32)] != "send";
+        if &draft.text[word.clone()] == old.text && !is_call {
+            draft.replace(word, new);
+        }
+    }
+    Ok(())
+}
+
 pub fn delete(draft: &mut Draft, subject: &Subject, site: Site) -> Outcome {
     if matches!(site, Site::Start) {
         draft.erase(subject.extent.range());
@@ -132,6 +151,14 @@ pub fn delete(draft: &mut Draft, subject: &Subject, site: Site) -> Outcome {
     let span = position.statement().span;
     if span == position.body.end {
         draft.rewrite(span.range(), &format!("{{{}}}", draft.comments_in(span.range())));
+    } else if let [verdict, stop] = &position.body.statements[position.index..]
+        && matches!(
+            (&verdict.kind, &stop.kind),
+            (StatementKind::Verdict(Verdict::Fail, _), StatementKind::Stop)
+        )
+    {
+        // Alone, the `stop` would skip the test's other checks, and pass.
+        draft.erase(span.to(stop.span).range());
     } else {
         draft.erase(span.range());
     }

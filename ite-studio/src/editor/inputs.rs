@@ -2,10 +2,11 @@
 
 use askama::Template;
 use ite_core::diagnostic::quoted;
-use ite_core::interface::{Field, Kind, Scalar, WellKnown};
+use ite_core::interface::{Field, Kind, Scalar, Shape, WellKnown};
 use ite_core::plan::Tool;
 use ite_core::{Interface, Value};
 use ite_lang::syntax::ast::{Entry, Expr, ExprKind, Parameter, TypeName};
+use ite_lang::syntax::tokenize;
 
 use crate::diagram::on_one_line;
 use crate::web::{Fields, Outcome, Problem};
@@ -56,6 +57,8 @@ pub struct Input {
     is_required: bool,
     /// What is sent if it is left empty.
     preset: String,
+    /// How a formula for it may look.
+    sample: String,
     /// Only in a pattern.
     operator: Option<String>,
     value: String,
@@ -78,7 +81,7 @@ pub fn example(interface: &Interface, field: &Field) -> String {
     let known =
         field.preset().or(limits.cases.first()).or(limits.range.as_ref().map(|(min, _)| min));
     match (field.kind, interface.scalar(field.kind)) {
-        _ if matches!(field.shape, ite_core::interface::Shape::List { .. }) => "[]".to_owned(),
+        _ if matches!(field.shape, Shape::List { .. }) => "[]".to_owned(),
         _ if field.is_collection() => "{}".to_owned(),
         _ if let Some(value) = known => spelt(interface, value),
         _ if let Some(inner) = interface.boxed(field.kind) => example(interface, inner),
@@ -92,6 +95,44 @@ pub fn example(interface: &Interface, field: &Field) -> String {
         }
         _ => "{}".to_owned(),
     }
+}
+
+/// Like [`example`], with one element of a collection, and a message's first fields.
+fn sample(interface: &Interface, field: &Field) -> String {
+    let element = match field
+        .kind
+        .message()
+        .map(|id| &interface[id])
+        .filter(|message| message.well_known.is_none())
+    {
+        Some(message) => {
+            let entries = message
+                .fields
+                .iter()
+                .take(4)
+                .map(|own| format!("{}: {}", own.name, example(interface, own)));
+            format!("{{ {} }}", entries.collect::<Vec<_>>().join(", "))
+        }
+        None => example(interface, &Field { shape: Shape::Implicit, ..field.clone() }),
+    };
+    match field.shape {
+        Shape::List { .. } => format!("[{element}, …]"),
+        Shape::Map(key) => format!("{{ {}: {element} }}", spelt(interface, &key.zero())),
+        _ => element,
+    }
+}
+
+/// Whether a formula stays one value when it is put between brackets.
+fn is_one_value(text: &str) -> bool {
+    let depth = tokenize(text, 0..text.len()).iter().try_fold(0u32, |depth, token| {
+        match &text[token.range()] {
+            "(" | "[" | "{" => Some(depth + 1),
+            ")" | "]" | "}" => depth.checked_sub(1),
+            "," | ";" if depth == 0 => None,
+            _ => Some(depth),
+        }
+    });
+    depth == Some(0)
 }
 
 /// Some value for a macro's parameter.
@@ -209,6 +250,10 @@ impl Rows<'_> {
             input.ty += &format!(", {} to {}", spelt(interface, min), spelt(interface, max));
         }
         input.help.clone_from(&field.doc);
+        input.sample = sample(interface, field);
+        if field.oneof.is_some() && is_sent {
+            input.ty += ", one of a choice";
+        }
         input.is_required = is_sent && field.is_required() && input.path.len() == 1;
         input.preset = field
             .preset()
@@ -282,6 +327,7 @@ impl Rows<'_> {
             control,
             is_required: false,
             preset: String::new(),
+            sample: String::new(),
             operator: self.in_pattern.then(|| operator.to_owned()),
             is_formula: value.is_none(),
             value: value.unwrap_or_default(),
@@ -301,6 +347,10 @@ fn is_number(text: &str) -> bool {
 impl Input {
     fn key(&self) -> String {
         format!("{}.{}", self.part, self.path.join("."))
+    }
+
+    fn is_secret_literal(&self) -> bool {
+        matches!(self.control, Control::Text { is_secret: true, .. }) && self.formula.ends_with('"')
     }
 
     fn operators(&self) -> impl Iterator<Item = &'static (&'static str, &'static str)> {
@@ -328,7 +378,15 @@ impl Input {
             return Ok(None);
         }
         let text = match &self.control {
-            _ if is_formula => value.trim().to_owned(),
+            _ if is_formula && !is_one_value(value) => {
+                let sample = if self.sample.is_empty() {
+                    String::new()
+                } else {
+                    format!(", such as {}", self.sample)
+                };
+                return Err(Problem::invalid(format!("`{}` takes one value{sample}", self.label)));
+            }
+            _ if is_formula => on_one_line(value),
             Control::Text { .. } if self.is_required || !value.is_empty() => quoted(value),
             Control::Number { min, max, .. } if !value.is_empty() => {
                 let text = value.trim().replacen("-.", "-0.", 1);

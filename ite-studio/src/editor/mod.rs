@@ -15,8 +15,9 @@ mod tests;
 
 use askama::Template;
 use ite_core::diagnostic::{Severity, quoted};
+use ite_core::interface::Block;
 use ite_core::{Diagnostic, Source, Suite};
-use ite_lang::syntax::ast::{ExprKind, Item, Step};
+use ite_lang::syntax::ast::{ExprKind, Item, Keep, StatementKind, Step};
 use ite_lang::syntax::{self, SyntaxTree};
 
 use crate::diagram::{Calls, Diagram, Site, Subject, Trail};
@@ -67,6 +68,9 @@ impl<'a> View<'a> {
         if let Some(block) = self.calls.block(step) {
             return Some(Callee::Block(&self.suite.interface[block]));
         }
+        if step.expect.is_some() {
+            return self.stream(step).map(Callee::Stream);
+        }
         let ExprKind::Call(callee, _) = &step.subject.kind else { return None };
         let name = callee.as_name()?;
         self.trees.iter().zip(self.sources).find_map(|(tree, source)| {
@@ -77,6 +81,20 @@ impl<'a> View<'a> {
                 _ => None,
             })
         })
+    }
+
+    /// The block that has opened the stream of an `expect`.
+    fn stream(&self, expect: &Step) -> Option<&'a Block> {
+        let (name, mut block) = (expect.subject.as_name()?, None);
+        self.subject.body.walk(&mut |statement| {
+            if let StatementKind::Step(step) = &statement.kind
+                && step.span.end <= expect.span.start
+                && matches!(&step.keep, Some(Keep::Let(own, _)) if own.text == name)
+            {
+                block = self.calls.block(step);
+            }
+        });
+        block.map(|id| &self.suite.interface[id])
     }
 
     fn form(&self, site: Site<'a>) -> Option<Form<'a>> {
@@ -123,7 +141,10 @@ pub fn show(request: &Request) -> Answer {
         };
     };
     let mut diagram = view.diagram();
-    diagram.selected = diagram.find(fields.get("at"));
+    // A selection is a place in one version of the text.
+    diagram.selected = diagram
+        .find(fields.get("at"))
+        .filter(|_| fields.find("version").is_none_or(|version| version == document.version()));
 
     let item = view.subject.index.to_string();
     let here = |name, value: &str| {
@@ -216,6 +237,9 @@ pub fn edit(request: &Request) -> Answer {
             Problem::invalid(format!("these steps cannot be folded:\n{}", cause.message))
         })?;
     }
+    if action == "form" && !compiled.analysis.errors.has_errors() {
+        workspace.vet(&document, &text, request.is_confined())?;
+    }
     workspace.save(&document, &text)?;
     if (action, fields.get("at")) == ("delete", "start") {
         return redirect("/tests", &[]);
@@ -259,6 +283,16 @@ fn apply(compiled: &Compiled, fields: &Fields) -> Outcome<(String, Option<usize>
             view.form(site)
                 .ok_or_else(|| Problem::invalid("this step has no form"))?
                 .save(&mut draft, fields)?;
+            if let Site::Statement(position, Some(step)) = site {
+                // What a condition keeps is only seen in its own statement.
+                let statement = position.statement().span;
+                let end = if statement.end > step.span.end {
+                    statement.end
+                } else {
+                    subject.reach_of(position.body)
+                };
+                gestures::rename_uses(&mut draft, step, end, fields.get("x.m.let").trim())?;
+            }
         }
         ("text", _) if !at.head.is_empty() => {
             draft.focus_on(at.head.start as u32);

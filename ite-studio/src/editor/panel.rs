@@ -26,6 +26,8 @@ pub struct Panel<'a> {
     /// The statements that a fold from here can end with, each with its index, its node and its words.
     fold_ends: Vec<(usize, &'a str, String)>,
     can_unhandle: bool,
+    /// How many statements go with it if it is deleted.
+    nested: usize,
 }
 
 impl<'a> Panel<'a> {
@@ -52,11 +54,19 @@ impl<'a> Panel<'a> {
                 .collect(),
             moves: [None; 2],
             fold_ends: Vec::new(),
+            nested: 0,
             can_unhandle: gestures::handled_check(node.site).is_some(),
         };
         let Site::Statement(position, step) = node.site else { return panel };
 
         let span = position.statement().span;
+        panel.nested = diagram
+            .nodes
+            .iter()
+            .filter(|other| {
+                other.head.start > node.head.start && span.range().contains(&other.head.start)
+            })
+            .count();
         let is_landing = |other: &&Node| match other.site {
             Site::Gap(gap) if std::ptr::eq(gap.body, position.body) => {
                 !(position.index..=position.index + 1).contains(&gap.index)

@@ -11,6 +11,7 @@ import "google/protobuf/wrappers.proto";
 service Shop {
   rpc Add(Item) returns (Basket);
   rpc Pay(Item) returns (Basket);
+  rpc Watch(Item) returns (stream Basket);
   rpc Has(Item) returns (google.protobuf.BoolValue);
   rpc Count(Item) returns (google.protobuf.Int32Value);
 }
@@ -110,6 +111,10 @@ fn a_step_on_a_false_branch_keeps_the_failure() {
     assert_eq!(
         bench.edit(&handled, "unhandle", "s:if", &[]).unwrap(),
         "test \"t\" {\n    // why\n    shop.Has()\n    wait 1s\n}"
+    );
+    assert_eq!(
+        bench.edit(&handled, "delete", "s:fail", &[]).unwrap(),
+        "test \"t\" {\n    if shop.Has() { // why\n    } else {\n        shop.Pay()\n    }\n    wait 1s\n}"
     );
     let keeps = "test \"t\" {\n    let has = shop.Has()\n    assert has\n}";
     assert!(
@@ -223,12 +228,29 @@ fn a_form_changes_only_what_was_changed_in_it() {
         ("v.p.count", "10", "from 0 to 9"),
         ("v.p.count", "1) ; stop", "from 0 to 9"),
         ("v.p.size", "\"huge\"", "no case"),
+        ("x.m.timeout", "1s, 2s", "takes one value"),
     ] {
         let refusal = bench
             .edit("test \"t\" { shop.Add() }", "form", "s:shop", &[(field, value)])
             .unwrap_err();
         assert!(refusal.message.contains(cause), "{}", refusal.message);
     }
+}
+
+#[test]
+fn an_expect_has_a_form_and_a_renamed_result_keeps_its_uses() {
+    let bench = Bench::new();
+    let text = "test \"t\" { let w = shop.Watch(); expect next w => _; shop.Add(name: \"w\"); cancel w } finally { let w = 1 }";
+    let fields = [("v.r.count", "2"), ("not", "on"), ("x.m.within", "1s")];
+    assert_eq!(
+        bench.edit(text, "form", "s:expect", &fields).unwrap(),
+        text.replace("expect next w => _", "not expect next w => { count: 2 } within 1s")
+    );
+    assert_eq!(
+        bench.edit(text, "form", "s:let w", &[("x.m.let", "all")]).unwrap(),
+        "test \"t\" { let all = shop.Watch(); expect next all => _; shop.Add(name: \"w\"); cancel all } finally { let w = 1 }"
+    );
+    assert!(bench.edit(text, "form", "s:let w", &[("x.m.let", "shop")]).is_err());
 }
 
 #[test]

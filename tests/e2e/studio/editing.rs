@@ -138,6 +138,17 @@ fn a_rule_is_made_from_a_pattern_and_lights_the_path_that_breaks_it() {
 }
 
 #[test]
+fn a_form_that_would_break_its_test_is_refused() {
+    let project = kettle(BOILS);
+    let studio = Studio::start(&project, "");
+    let (owner, at) = (studio.owner(), format!("s{}", BOILS.find("kettle").unwrap()));
+    edit(&owner, &owner.get(PAGE), &[("do", "form"), ("at", &at), ("x.m.timeout", "5")])
+        .is(422)
+        .says("duration");
+    assert_eq!(project.read(TEST_FILE), BOILS);
+}
+
+#[test]
 fn a_model_is_drawn() {
     let project = kettle(BOILS);
     project.write(
