@@ -56,12 +56,7 @@ fn it_is_installed_from_a_git_url() {
 fn it_is_installed_from_its_packages() {
     let (sources, unpacked) = (sources(), Scratch::new());
     // The packages are built below, together.
-    finish(&mut apart(
-        &sources,
-        env!("CARGO"),
-        "package --workspace --no-verify --exclude-lockfile",
-    ))
-    .exits(0);
+    finish(&mut apart(&sources, env!("CARGO"), "package --package ite-* --no-verify")).exits(0);
     let (mut patches, version) = ("[patch.crates-io]\n".to_owned(), env!("CARGO_PKG_VERSION"));
     let folders = std::fs::read_dir(repository())
         .unwrap()

@@ -4,7 +4,9 @@ mod building;
 mod generating;
 mod learning;
 mod running;
+mod scaling;
 mod searching;
+mod studio;
 mod tools;
 mod verifying;
 
@@ -24,6 +26,8 @@ pub fn run(groups: &[String]) -> Outcome {
         ("tools", tools::run),
         ("learning", learning::run),
         ("searching", searching::run),
+        ("studio", studio::run),
+        ("scaling", scaling::run),
     ];
     if let Some(unknown) = groups.iter().find(|group| all.iter().all(|(name, _)| name != group)) {
         return Err(format!(
@@ -112,8 +116,8 @@ impl Entrant<'_> {
     }
 }
 
-/// Prints each entrant's median time and peak memory, and how the first one's time compares.
-fn compare(title: &str, folder: &Path, rounds: usize, entrants: &[Entrant]) -> Outcome<Vec<f64>> {
+/// Each entrant's median seconds, and its peak memory in MB.
+fn measure(folder: &Path, rounds: usize, entrants: &[Entrant]) -> Outcome<Vec<(f64, f64)>> {
     let mut megabytes = Vec::new();
     for entrant in entrants {
         let (_, errors) = entrant.run(folder, &["time", "--format", "%M"])?;
@@ -126,7 +130,13 @@ fn compare(title: &str, folder: &Path, rounds: usize, entrants: &[Entrant]) -> O
         }
     }
     times.iter_mut().for_each(|times| times.sort_by(f64::total_cmp));
-    let medians: Vec<f64> = times.iter().map(|times| times[rounds / 2]).collect();
+    Ok(times.iter().map(|times| times[rounds / 2]).zip(megabytes).collect())
+}
+
+/// Prints each entrant's figures, and how the first one's time compares.
+fn compare(title: &str, folder: &Path, rounds: usize, entrants: &[Entrant]) -> Outcome<Vec<f64>> {
+    let (medians, megabytes): (Vec<_>, Vec<_>) =
+        measure(folder, rounds, entrants)?.into_iter().unzip();
     println!("\n{title} (median of {rounds})");
     for (index, entrant) in entrants.iter().enumerate() {
         let ratio = if index == 0 {
