@@ -198,6 +198,16 @@ pub fn printable(text: &str) -> String {
     result
 }
 
+/// What to say of the character that `text` starts with, which may be one that cannot be seen.
+pub fn stray(text: &str) -> String {
+    match text.chars().next().unwrap_or_default() {
+        c if c.is_whitespace() => {
+            format!("this is U+{:04X}, and no plain space: type the space anew", u32::from(c))
+        }
+        c => format!("the character U+{:04X} has no meaning here", u32::from(c)),
+    }
+}
+
 /// An error of the operating system, without its number.
 pub fn cause(error: &std::io::Error) -> String {
     let text = error.to_string();

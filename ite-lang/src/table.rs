@@ -103,13 +103,30 @@ pub fn read(source: &Source) -> Result<Table, Diagnostic> {
     }) {
         return Err(at(last.start, "a quote in this row is never closed".to_owned()));
     }
+    // Whoever types a space after each separator of the header does so in the rows too.
+    if header.cells.len() > 1 && header.cells[1..].iter().all(|cell| cell.starts_with(' ')) {
+        for row in &mut rows {
+            if row.cells.iter().any(|cell| cell.starts_with(" \"")) {
+                return Err(at(
+                    row.start,
+                    "a quote has to follow its separator with no space between".to_owned(),
+                ));
+            }
+            row.cells
+                .iter_mut()
+                .skip(1)
+                .filter(|cell| cell.starts_with(' '))
+                .for_each(|cell| _ = cell.remove(0));
+        }
+    }
     let width = columns.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
     if let Some(row) = rows.iter().find(|row| {
         row.cells.len() < width || row.cells.iter().skip(columns.len()).any(|cell| !cell.is_empty())
     }) {
         let message = format!(
-            "this row has {} cells, and the header on line {} has {width}",
+            "this row has {} cell{}, and the header on line {} has {width}",
             row.cells.len(),
+            if row.cells.len() == 1 { "" } else { "s" },
             header.line
         );
         return Err(at(row.start, message));
@@ -140,7 +157,8 @@ mod tests {
 
     #[test]
     fn every_way_to_save_a_table_gives_the_same_cells() {
-        let saved: [&[u8]; 8] = [
+        let saved: [&[u8]; 9] = [
+            b"key| top speed\na| 1,5\nb;c| 2\n",
             b"key,top speed\na,\"1,5\"\n\"b;c\",2\n",
             b"\xef\xbb\xbfKey,Top Speed\r\na,\"1,5\"\r\nb;c,2",
             b"KEY;TOP_SPEED\na;1,5\n\"b;c\";2\n",

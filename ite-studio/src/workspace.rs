@@ -62,14 +62,14 @@ struct History {
 
 /// What is to be compiled.
 #[derive(Clone, Copy)]
-pub struct Selection<'a> {
+pub struct Compilation<'a> {
     /// The file whose tests are wanted, with the text to take for it. Nothing selects all.
     pub file: Option<(&'a Document, &'a str)>,
     /// Tables have to lie in the project.
     pub is_confined: bool,
 }
 
-/// A compiled selection, with the index of the selected file.
+/// What was compiled, with the index of the selected file.
 pub struct Compiled {
     pub analysis: Analysis,
     pub file: u32,
@@ -88,7 +88,7 @@ fn read_confined(beside: &Source, path: &str) -> Result<Source, Diagnostic> {
     files::read_beside(beside, path)
 }
 
-impl Selection<'_> {
+impl Compilation<'_> {
     pub fn compile(
         self,
         project: &Project,
@@ -141,9 +141,9 @@ impl Workspace {
     }
 
     /// Verifies as `ite check` does.
-    pub fn examine(&self, selection: Selection) -> Outcome<Compiled> {
+    pub fn examine(&self, compilation: Compilation) -> Outcome<Compiled> {
         self.with_project(|project, interface, verified| {
-            selection.compile(project, interface.clone(), |input| {
+            compilation.compile(project, interface.clone(), |input| {
                 ite_lang::examine(input, Some(verified))
             })
         })
@@ -153,7 +153,7 @@ impl Workspace {
     pub fn vet(&self, document: &Document, text: &str, is_confined: bool) -> Outcome {
         let errors = |text| {
             let found = self
-                .examine(Selection { file: Some((document, text)), is_confined })?
+                .examine(Compilation { file: Some((document, text)), is_confined })?
                 .analysis
                 .errors;
             let is_error = |own: &Diagnostic| {

@@ -39,3 +39,38 @@ fn a_bad_table_is_refused_with_its_line_before_anything_runs() {
     }
     assert!(kettle.labels().is_empty());
 }
+
+#[test]
+fn a_table_that_was_typed_by_hand_or_exported_with_decimals_gives_the_same_requests() {
+    let project = crate::support::Scratch::new();
+    project.ite("init").exits(0);
+    project.write("first.ite", r#"test "t" { for row in table("rows.csv") { kettle.Heat(mode: row.mode, degrees: row.degrees) }; pass }"#);
+    for rows in [
+        "degrees, mode\n50, simmer\n",
+        "mode,degrees\n SIMMER ,50.0\n",
+        "mode;degrees\nSimmer;50,00\n",
+    ] {
+        project.write("rows.csv", rows).ite("run --log l.itelog").exits(0);
+        assert_eq!(
+            project.log("l.itelog").requests(0, "Heat"),
+            [r#"{ mode: "simmer", degrees: 50 }"#]
+        );
+    }
+    project
+        .write("rows.csv", "mode,degrees\nsimmer,50.000\n")
+        .ite("check")
+        .exits(2)
+        .says("is no integer");
+    project
+        .write("rows.csv", "degrees, mode\n50, \"simmer\"\n")
+        .ite("check")
+        .exits(2)
+        .says("no space between");
+    project
+        .write("first.ite", r#"test "t" { kettle.Heat(mode: "SIMMER", degrees: 50) }"#)
+        .ite("check")
+        .exits(2)
+        .says("is not a case");
+    project.replace("kettle.proto", "string mode", "string\u{a0}mode");
+    project.ite("check").exits(2).says("U+00A0, and no plain space");
+}

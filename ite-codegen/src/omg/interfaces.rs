@@ -163,14 +163,10 @@ impl Parser<'_> {
                 What::Attribute(getter, (!readonly).then(|| Box::new(setter))),
             )?;
             let more = self.cursor.eat(",");
-            if !more {
-                self.cursor.expect(";")?;
-            }
-            self.extend(id, &start);
+            self.end_declarator(id, &mut start, more)?;
             if !more {
                 return Ok(());
             }
-            start = self.cursor.peek().clone();
         }
     }
 

@@ -332,6 +332,16 @@ impl Parser<'_> {
         Ok(id)
     }
 
+    /// Ends one of a list of declarators. If `more` follow, `start` moves to the next.
+    pub fn end_declarator(&mut self, id: Id, start: &mut Token, more: bool) -> Parsed {
+        if !more {
+            self.cursor.expect(";")?;
+        }
+        self.extend(id, start);
+        *start = self.cursor.peek().clone();
+        Ok(())
+    }
+
     /// Sets what a comment is measured against: from `start` to the last token taken.
     pub fn extend(&mut self, id: Id, start: &Token) {
         let (entity, last) = (&mut self.model.entities[id], self.cursor.previous());

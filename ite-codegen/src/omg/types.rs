@@ -256,14 +256,10 @@ impl Parser<'_> {
             let (token, name, ty) = self.declarator(owner, &element)?;
             let id = self.define_named(owner, &token, name, What::Member(ty, labels.clone()))?;
             let more = labels.is_empty() && self.cursor.eat(",");
-            if !more {
-                self.cursor.expect(";")?;
-            }
-            self.extend(id, &start);
+            self.end_declarator(id, &mut start, more)?;
             if !more {
                 return Ok(());
             }
-            start = self.cursor.peek().clone();
         }
     }
 

@@ -4,142 +4,18 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use ite_core::config::LongDouble;
 use ite_core::config::{
     RegistrySettings, RunLimits, Setting, Settings, TlsSettings, ToolSettings, check_metadata_key,
 };
 use ite_core::{Diagnostic, Diagnostics, Source};
-use serde::Deserialize;
 use toml::Spanned;
 
+use super::keys::{Compression, Manifest, Text, Tls, Tool};
 use super::{MANIFEST, Project};
 use crate::annotation::{self, Annotation};
 use crate::link::Extra;
 use crate::proto::builtin;
 use crate::{Idl, files};
-
-type Text = Spanned<String>;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a project")]
-struct Manifest {
-    #[serde(default)]
-    idl: Vec<Text>,
-    #[serde(default)]
-    include: Vec<Text>,
-    #[serde(default)]
-    define: Vec<String>,
-    adapter: Option<Text>,
-    adapter_profile: Option<String>,
-    #[serde(default)]
-    tools: BTreeMap<Text, Tool>,
-    #[serde(default)]
-    profiles: BTreeMap<String, Profile>,
-    #[serde(default)]
-    annotations: BTreeMap<Text, Vec<Text>>,
-    #[serde(default)]
-    limits: Limits,
-    registry: Option<Registry>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table with the registry's `address`")]
-struct Registry {
-    address: Text,
-    tls: Option<Spanned<Tls>>,
-    lease: Option<Text>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table of `ca`, `cert`, `key` and `server_name`")]
-struct Tls {
-    ca: Option<Text>,
-    cert: Option<Text>,
-    key: Option<Text>,
-    server_name: Option<Text>,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Compression {
-    None,
-    Gzip,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table with the tool's settings")]
-struct Tool {
-    protocols: Option<Vec<Text>>,
-    address: Option<Text>,
-    command: Option<Spanned<Vec<Text>>>,
-    env: Option<BTreeMap<Text, Text>>,
-    cwd: Option<Text>,
-    metadata: Option<BTreeMap<Text, Text>>,
-    start_timeout: Option<Text>,
-    tls: Option<Spanned<Tls>>,
-    shared: Option<bool>,
-    registered: Option<Text>,
-    token: Option<Text>,
-    compression: Option<Compression>,
-    long_double: Option<LongDouble>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table with the profile's tools")]
-struct Profile {
-    #[serde(default)]
-    tools: BTreeMap<Text, Tool>,
-    registry: Option<Registry>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table of limits")]
-struct Limits {
-    steps: Option<u64>,
-    test_time: Option<Text>,
-    cleanup_time: Option<Text>,
-    message_size: Option<Spanned<toml::Value>>,
-}
-
-/// Stands for all protocols that scripts make.
-pub const ALL_SCRIPTS: &str = "*scripts";
-
-impl Tool {
-    /// The third word of the command `ite tool …`.
-    fn ready(&self) -> Option<&Text> {
-        match &self.command.as_ref()?.get_ref()[..] {
-            [program, task, sort, ..]
-                if Path::new(program.get_ref()).ends_with("ite") && task.get_ref() == "tool" =>
-            {
-                Some(sort)
-            }
-            _ => None,
-        }
-    }
-
-    /// A ready tool needs only its command.
-    fn complete(&mut self) {
-        if let Some(sort) = self.ready().cloned() {
-            let protocol = if sort.get_ref() == "browser" {
-                ite_core::interface::BROWSER
-            } else {
-                ALL_SCRIPTS
-            };
-            self.protocols.get_or_insert_with(|| vec![Text::new(sort.span(), protocol.to_owned())]);
-        }
-        self.add_listening();
-    }
-
-    fn add_listening(&mut self) {
-        if let (Some(span), Some(command)) = (self.ready().map(Text::span), &mut self.command)
-            && !command.get_ref().iter().any(|word| word.get_ref().starts_with("--listen"))
-        {
-            command.get_mut().extend(
-                ["--listen", "{port}"].map(|word| Text::new(span.clone(), word.to_owned())),
-            );
-        }
-    }
-}
 
 /// The crate that `adapter` names.
 pub struct AdapterCrate {

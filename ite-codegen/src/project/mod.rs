@@ -1,5 +1,6 @@
 //! A project: an `ite.toml`, the IDL that it names, and the `.ite` files below it.
 
+mod keys;
 mod manifest;
 mod snapshot;
 #[cfg(feature = "commands")]
@@ -61,7 +62,7 @@ impl Project {
     pub fn reflected_tools(&self) -> Vec<ToolId> {
         let is_built_in = |at: usize| {
             let is_ours = |name: &Setting| {
-                name.text == manifest::ALL_SCRIPTS
+                name.text == keys::ALL_SCRIPTS
                     || crate::proto::builtin::PROTOCOLS.iter().any(|(own, _)| *own == name.text)
             };
             self.protocols[at].as_ref().is_some_and(|names| names.iter().all(is_ours))
@@ -161,7 +162,7 @@ impl Project {
                         diagnostics.push(name.error("this protocol is listed twice"))
                     }
                     Some(id) => protocols.push(id),
-                    None if name.text == manifest::ALL_SCRIPTS => protocols.extend(
+                    None if name.text == keys::ALL_SCRIPTS => protocols.extend(
                         interface
                             .root_protocols()
                             .filter(|(_, own)| interface[own.origin.file].script)

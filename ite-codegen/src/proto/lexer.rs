@@ -68,7 +68,7 @@ pub fn tokenize(source: &Source) -> Result<Lexed, Diagnostic> {
             Some(_) if source.is_damaged(&source.text[at..at + length]) => {
                 return Err(error("this is not UTF-8: save the file as UTF-8"));
             }
-            Some(Kind::End) => return Err(error("this character has no meaning here")),
+            Some(Kind::End) => return Err(error(&ite_core::diagnostic::stray(&source.text[at..]))),
             Some(kind) => tokens.push(Token { kind, start: at as u32, end: (at + length) as u32 }),
         }
         at += length;

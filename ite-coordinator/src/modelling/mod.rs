@@ -50,7 +50,7 @@ fn start<'a>(
     let project = project.ok_or_else(|| {
         Diagnostic::error(format!("the inputs of `{}` call no tool", alphabet.name))
     })?;
-    if !alphabet.clauses.lines().any(|line| line.starts_with("reset")) {
+    if !alphabet.has_reset {
         let error = all
             .models
             .suite

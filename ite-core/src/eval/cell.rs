@@ -52,8 +52,13 @@ fn boolean(text: &str) -> Option<bool> {
     }
 }
 
-/// `1.000` and `1E+15` are refused, because a spreadsheet may have grouped or dropped digits.
+/// `1.000` and `1E+15` are refused, because a spreadsheet may have grouped or dropped digits. So is
+/// `1.0` with more digits than a float keeps.
 fn integer(text: &str) -> Option<i128> {
+    let whole = text
+        .split_once(['.', ','])
+        .filter(|(whole, rest)| matches!(*rest, "0" | "00") && whole.len() <= 15);
+    let text = whole.map_or(text, |(whole, _)| whole);
     let number = text
         .strip_prefix("0x")
         .map_or_else(|| text.parse().ok(), |hex| i128::from_str_radix(hex, 16).ok());

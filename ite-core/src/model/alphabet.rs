@@ -14,7 +14,9 @@ pub struct Alphabet {
     /// Resets the system, opens the streams, and then gives each input that it is told to.
     /// There is none if the inputs are only labels.
     pub plan: Option<Plan>,
-    /// The statements by which a test does the first two.
+    /// It has a `reset` clause, even if that is empty.
+    pub has_reset: bool,
+    /// The statements by which a test resets and opens the streams.
     pub start: String,
     /// The same, with the quiet time and the ignored fields, as clauses.
     pub clauses: String,

@@ -294,6 +294,7 @@ impl<'a> Lower<'a> {
         let (mut lines, mut streams) = (Vec::new(), Vec::new());
         for clause in clauses {
             if let ("reset", ClauseKind::Body(body)) = (clause.keyword.text, &clause.kind) {
+                alphabet.has_reset = true;
                 self.with_labels(body, |this| this.statements(body));
                 lines.extend(
                     body.statements

@@ -222,11 +222,32 @@ impl<'a> Lower<'a> {
         }
     }
 
+    /// A table's cell may spell a case with spaces around it, or in another letter case.
+    fn case(&mut self, ast: Ast<'a>, field: &Field) -> Typed {
+        let wanted = Type::of_field(self.interface, field);
+        let mut value = self.expr(ast, Some(&wanted));
+        if let (Type::Cell, Some(cell @ Value::Str(text)), false) =
+            (&value.ty, value.expr.literal(), value.unchecked)
+        {
+            let cases = &field.limits().cases;
+            let is_alike = |case: &&Value| matches!(case, Value::Str(own) if own.to_lowercase() == text.trim().to_lowercase());
+            if let [only] = cases.iter().filter(is_alike).collect::<Vec<_>>()[..]
+                && !cases.iter().any(|case| case.equals(cell))
+            {
+                value.expr = only.clone().into();
+            }
+        }
+        self.coerce(value, &wanted, ast.span)
+    }
+
     fn field_value(&mut self, message: MessageId, index: u32, ast: Ast<'a>) -> Typed {
         let field = &self.interface[message].fields[index as usize];
         let value = match (&field.limits().converter, field.kind.message()) {
             (Some(name), Some(id)) if !matches!(ast.kind, ExprKind::Braces(_)) => {
                 self.converted(ast, (message, index), id, name)
+            }
+            (None, None) if !field.limits().cases.is_empty() && !field.is_collection() => {
+                self.case(ast, field)
             }
             _ => self.value(ast, &Type::of_field(self.interface, field)),
         };

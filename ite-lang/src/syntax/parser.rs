@@ -158,6 +158,7 @@ impl<'s> Parser<'s> {
                 format!("`{text}` starts no string: use straight double quotes")
             }
             TokenKind::Unknown if text == "#" => "`#` starts no comment: use `//`".to_owned(),
+            TokenKind::Unknown if !text.is_ascii() => ite_core::diagnostic::stray(text),
             TokenKind::End => format!("expected {what}, but the text ends"),
             _ => format!("expected {what}, found `{}`", &text[..text.floor_char_boundary(40)]),
         };

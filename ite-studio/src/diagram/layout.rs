@@ -7,6 +7,7 @@ use std::ops::Range;
 use ite_core::Span;
 use ite_lang::syntax::ast::{Body, ExprKind, Statement, StatementKind, Step};
 
+use super::geometry::{Frame, Route, line};
 use super::{Calls, Diagram, Edge, Node, Position, Site, Subject, on_one_line};
 
 // In pixels.
@@ -15,37 +16,6 @@ const COLUMN: i32 = 384;
 const MARGIN: i32 = 44;
 const SPACE: i32 = 13;
 const LANE: i32 = 7;
-
-#[derive(Clone, Copy, Default)]
-pub struct Frame {
-    pub x: i32,
-    pub y: i32,
-    pub width: i32,
-    pub height: i32,
-}
-
-impl Frame {
-    fn middle(self) -> (i32, i32) {
-        (self.x + self.width / 2, self.y + self.height / 2)
-    }
-}
-
-pub struct Line {
-    /// An SVG path.
-    pub path: String,
-    pub label_at: (i32, i32),
-}
-
-#[derive(Clone, Copy)]
-enum Route {
-    Down,
-    Right,
-    /// Out on the right, along the lane at this x, and in on the right.
-    Around(i32),
-    /// The same on the left.
-    Back(i32),
-    Hidden,
-}
 
 /// An edge that has no target yet.
 struct Open {
@@ -88,28 +58,6 @@ struct Layout<'a, 'b> {
 
 fn left_of(column: i32) -> i32 {
     MARGIN + column * COLUMN
-}
-
-fn line(from: Frame, to: Frame, route: Route) -> Option<Line> {
-    let ((from_x, from_y), (to_x, to_y)) = (from.middle(), to.middle());
-    let (bottom, right, to_right) = (from.y + from.height, from.x + from.width, to.x + to.width);
-    let path = match route {
-        Route::Hidden => return None,
-        Route::Down if from_x == to_x => format!("M{from_x} {bottom}V{}", to.y),
-        Route::Down => format!("M{from_x} {bottom}V{to_y}H{to_right}"),
-        Route::Right if from_y == to_y => format!("M{right} {from_y}H{}", to.x),
-        Route::Right => format!("M{right} {from_y}H{to_x}V{}", to.y),
-        Route::Around(lane) => {
-            format!("M{right} {from_y}H{lane}V{to_y}H{}", if lane < to.x { to.x } else { to_right })
-        }
-        Route::Back(lane) => format!("M{} {from_y}H{lane}V{to_y}H{}", from.x, to.x),
-    };
-    let label_at = if matches!(route, Route::Down) {
-        (from_x + 7, bottom + 13)
-    } else {
-        (right + 5, from_y - 5)
-    };
-    Some(Line { path, label_at })
 }
 
 fn node<'a>(id: String, shape: &'static str, title: impl Into<String>, site: Site<'a>) -> Node<'a> {

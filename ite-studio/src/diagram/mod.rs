@@ -3,6 +3,7 @@
 //! It is drawn from the syntax tree and not from the plan, so that a test with errors has one too,
 //! and so that each box and each gap between boxes stands for a place in the text.
 
+mod geometry;
 mod layout;
 mod trail;
 
@@ -180,7 +181,7 @@ pub struct Node<'a> {
     pub site: Site<'a>,
     /// More classes.
     pub marks: Vec<&'static str>,
-    frame: layout::Frame,
+    frame: geometry::Frame,
 }
 
 impl Node<'_> {
@@ -218,7 +219,7 @@ struct Edge {
     to: usize,
     label: String,
     /// Nothing if it is not drawn.
-    line: Option<layout::Line>,
+    line: Option<geometry::Line>,
     is_lit: bool,
 }
 

@@ -6,10 +6,10 @@ use ite_core::diagnostic::{Severity, quoted};
 use ite_lang::syntax;
 
 use super::draft::Draft;
-use super::problems::Finding;
+use super::remarks::Remark;
 use crate::diagram::Subject;
 use crate::web::{Answer, Frame, Problem, Request, page, redirect};
-use crate::workspace::Selection;
+use crate::workspace::Compilation;
 
 struct Row {
     index: usize,
@@ -25,14 +25,14 @@ struct Tests<'a> {
     frame: Frame,
     stamp: String,
     files: Vec<(&'a str, Vec<Row>)>,
-    findings: Vec<Finding<'a>>,
+    remarks: Vec<Remark<'a>>,
 }
 
 pub fn list(request: &Request) -> Answer {
     let workspace = &request.studio.workspace;
     let (stamp, documents) = (workspace.stamp(), workspace.documents()?);
     let analysis =
-        workspace.examine(Selection { file: None, is_confined: request.is_confined() })?.analysis;
+        workspace.examine(Compilation { file: None, is_confined: request.is_confined() })?.analysis;
     let errors = || analysis.errors.iter().filter(|own| own.severity == Severity::Error);
     let plans: std::collections::HashMap<_, _> =
         analysis.suite.plans.iter().map(|plan| ((plan.span.file, &plan.name), plan.span)).collect();
@@ -63,8 +63,8 @@ pub fn list(request: &Request) -> Answer {
         });
         (document.name.as_str(), rows.collect())
     });
-    let findings = analysis.errors.iter().map(|own| Finding::in_text(workspace, own)).collect();
-    page(&Tests { frame: request.frame("tests", "Tests"), stamp, files: files.collect(), findings })
+    let remarks = analysis.errors.iter().map(|own| Remark::in_text(workspace, own)).collect();
+    page(&Tests { frame: request.frame("tests", "Tests"), stamp, files: files.collect(), remarks })
 }
 
 pub fn add_test(request: &Request) -> Answer {
@@ -97,7 +97,7 @@ struct Text<'a> {
     name: &'a str,
     version: String,
     text: &'a str,
-    findings: Vec<Finding<'a>>,
+    remarks: Vec<Remark<'a>>,
 }
 
 pub fn text(request: &Request) -> Answer {
@@ -105,17 +105,17 @@ pub fn text(request: &Request) -> Answer {
     let (stamp, document) = (workspace.stamp(), workspace.document(request.fields.get("file"))?);
     let (name, text) = (&document.name, &document.source.text);
     let errors = workspace
-        .examine(Selection { file: Some((&document, text)), is_confined: request.is_confined() })?
+        .examine(Compilation { file: Some((&document, text)), is_confined: request.is_confined() })?
         .analysis
         .errors;
-    let findings = errors.iter().map(|own| Finding::in_text(workspace, own)).collect();
+    let remarks = errors.iter().map(|own| Remark::in_text(workspace, own)).collect();
     page(&Text {
         frame: request.frame("tests", name),
         stamp,
         name,
         version: document.version(),
         text,
-        findings,
+        remarks,
     })
 }
 

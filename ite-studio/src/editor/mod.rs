@@ -2,6 +2,7 @@
 
 pub mod draft;
 mod entries;
+mod examples;
 pub mod files;
 mod fold;
 mod form;
@@ -9,7 +10,7 @@ mod gestures;
 mod inputs;
 pub mod palette;
 mod panel;
-pub mod problems;
+pub mod remarks;
 #[cfg(test)]
 mod tests;
 
@@ -22,11 +23,11 @@ use ite_lang::syntax::{self, SyntaxTree};
 
 use crate::diagram::{Calls, Diagram, Site, Subject, Trail};
 use crate::web::{Answer, Fields, Frame, Outcome, Problem, Request, link, page, redirect};
-use crate::workspace::{Compiled, Document, Selection};
+use crate::workspace::{Compilation, Compiled, Document};
 use draft::Draft;
 use form::{Callee, Form};
 use panel::Panel;
-use problems::Finding;
+use remarks::Remark;
 
 /// A compiled project, with one of its subjects in view.
 struct View<'a> {
@@ -122,14 +123,14 @@ struct Editor<'a> {
     palette: Vec<palette::Group>,
     diagram: &'a Diagram<'a>,
     panel: Option<Panel<'a>>,
-    findings: Vec<Finding<'a>>,
+    remarks: Vec<Remark<'a>>,
     errors: usize,
 }
 
 pub fn show(request: &Request) -> Answer {
     let (workspace, fields) = (&request.studio.workspace, &request.fields);
     let (stamp, document) = (workspace.stamp(), workspace.document(fields.get("file"))?);
-    let compiled = workspace.examine(Selection {
+    let compiled = workspace.examine(Compilation {
         file: Some((&document, &document.source.text)),
         is_confined: request.is_confined(),
     })?;
@@ -174,24 +175,24 @@ pub fn show(request: &Request) -> Answer {
     diagnostics.sort_by_key(|own| (is_elsewhere(own), own.severity != Severity::Error));
 
     let (wanted, mut breaches) = (fields.optional("rule")?.unwrap_or(0usize), 0);
-    let mut findings = Vec::new();
+    let mut remarks = Vec::new();
     for diagnostic in diagnostics {
-        let mut finding = Finding::in_text(workspace, diagnostic);
+        let mut remark = Remark::in_text(workspace, diagnostic);
         if let Some((plan, breach)) = plan_of(diagnostic).zip(diagnostic.breach.as_ref()) {
-            (finding.link, finding.is_current) =
+            (remark.link, remark.is_current) =
                 (here("rule", &breaches.to_string()), breaches == wanted);
             breaches += 1;
-            if finding.is_current {
+            if remark.is_current {
                 diagram.light(plan, &Trail::along(plan, &breach.nodes));
             }
         } else if let Some(offset) = offset_of(diagnostic) {
             let node = &mut diagram.node_at(offset).map(|at| &mut diagram.nodes[at]);
-            finding.link = here("at", node.as_ref().map_or("start", |node| &node.id));
+            remark.link = here("at", node.as_ref().map_or("start", |node| &node.id));
             node.iter_mut().for_each(|node| {
-                node.marks.push(if finding.is_error() { "wrong" } else { "doubtful" })
+                node.marks.push(if remark.is_error() { "wrong" } else { "doubtful" })
             });
         }
-        findings.push(finding);
+        remarks.push(remark);
     }
     let palette = workspace.with_project(|project, interface, _| {
         Ok(palette::all(interface, &project.tools(interface)?, &trees))
@@ -207,8 +208,8 @@ pub fn show(request: &Request) -> Answer {
         palette,
         panel: diagram.selected.map(|at| Panel::of(workspace, &view, &diagram, at)),
         diagram: &diagram,
-        errors: findings.iter().filter(|finding| finding.is_error()).count(),
-        findings,
+        errors: remarks.iter().filter(|remark| remark.is_error()).count(),
+        remarks,
     })
 }
 
@@ -222,12 +223,12 @@ pub fn edit(request: &Request) -> Answer {
         return redirect("/edit", &query);
     }
 
-    let selection = Selection {
+    let compilation = Compilation {
         file: Some((&document, &document.source.text)),
         is_confined: request.is_confined(),
     };
     let compiled = workspace.with_project(|project, interface, _| {
-        selection.compile(project, interface.clone(), |input| {
+        compilation.compile(project, interface.clone(), |input| {
             if action == "fold" { ite_lang::trace(input) } else { ite_lang::examine(input, None) }
         })
     })?;

@@ -6,7 +6,7 @@ use ite_core::plan::Tool;
 use ite_lang::syntax::SyntaxTree;
 use ite_lang::syntax::ast::Item;
 
-use super::inputs;
+use super::examples;
 
 pub struct Group {
     pub title: String,
@@ -97,7 +97,7 @@ fn arguments(interface: &Interface, block: &Block) -> String {
         !field.limits().hidden && (Some(*message) == reference || is_needed(field))
     });
     needed
-        .map(|(.., field)| format!("{}: {}", field.name, inputs::example(interface, field)))
+        .map(|(.., field)| format!("{}: {}", field.name, examples::example(interface, field)))
         .collect::<Vec<_>>()
         .join(", ")
 }
@@ -145,7 +145,7 @@ pub fn all(interface: &Interface, tools: &[Tool], trees: &[SyntaxTree]) -> Vec<G
         let Item::Macro(definition) = item else { return None };
         let needed = definition.parameters.iter().filter(|own| own.default.is_none());
         let arguments: Vec<_> = needed
-            .map(|own| format!("{}: {}", own.name.text, inputs::example_of(&own.ty, tools)))
+            .map(|own| format!("{}: {}", own.name.text, examples::example_of(&own.ty, tools)))
             .collect();
         let name = definition.name.text.to_owned();
         let text = format!("{name}({})", arguments.join(", "));

@@ -42,10 +42,10 @@ impl Bench {
 
     fn compile(&self, text: &str) -> Compiled {
         let document = self.workspace.document("a.ite").unwrap();
-        let selection = Selection { file: Some((&document, text)), is_confined: false };
+        let compilation = Compilation { file: Some((&document, text)), is_confined: false };
         self.workspace
             .with_project(|project, interface, _| {
-                selection.compile(project, interface.clone(), ite_lang::trace)
+                compilation.compile(project, interface.clone(), ite_lang::trace)
             })
             .unwrap()
     }

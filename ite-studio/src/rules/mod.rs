@@ -6,14 +6,14 @@ mod sentence;
 use askama::Template;
 use ite_core::diagnostic::Severity;
 use ite_core::{Interface, Source};
+use ite_lang::syntax;
 use ite_lang::syntax::ast::Item;
-use ite_lang::syntax::{self};
 
 use crate::diagram::words;
 use crate::editor::draft::Draft;
 use crate::editor::palette::{self, Group};
 use crate::web::{Answer, Frame, Outcome, Problem, Request, link, page, redirect};
-use crate::workspace::Selection;
+use crate::workspace::Compilation;
 use form::{Form, PATTERNS, SCOPES};
 use sentence::sentence;
 
@@ -83,7 +83,7 @@ pub fn show(request: &Request) -> Answer {
     let (stamp, documents, (interface, palette)) =
         (workspace.stamp(), workspace.documents()?, palette(request)?);
     let found = workspace
-        .examine(Selection { file: None, is_confined: request.is_confined() })?
+        .examine(Compilation { file: None, is_confined: request.is_confined() })?
         .analysis
         .errors;
     let errors = || found.iter().filter(|own| own.severity == Severity::Error);

@@ -21,7 +21,7 @@ use ite_runtime::report::Recorder;
 use crate::diagram::Calls;
 use crate::store::Origin;
 use crate::web::{Outcome, Problem};
-use crate::workspace::{Document, Selection};
+use crate::workspace::{Compilation, Document};
 use crate::{Studio, lock};
 use trace::{Follower, Phase, Trace, Traced};
 
@@ -135,8 +135,8 @@ fn run(studio: &Studio, order: &Order) -> Outcome<i64> {
         ite_driver::load(&mut project).map_err(|refusal| refusal.diagnostics)?.interface;
     let file = order.test.as_ref().map(|(document, ..)| (document, document.source.text.as_str()));
     let compile = if file.is_some() { ite_lang::trace } else { ite_lang::analyse };
-    let compiled =
-        Selection { file, is_confined: order.is_confined }.compile(&project, interface, compile)?;
+    let compiled = Compilation { file, is_confined: order.is_confined }
+        .compile(&project, interface, compile)?;
     let calls = Calls::of(&compiled.analysis, compiled.file);
     let mut suite = compiled.analysis.errors.or(compiled.analysis.suite)?;
     if let Some((document, item, case)) = &order.test {
