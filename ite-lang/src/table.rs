@@ -182,7 +182,7 @@ mod tests {
     fn a_table_that_could_be_misread_is_refused() {
         for (bytes, cause) in [
             (&b"a,b\n1,2,3\n"[..], "has 3 cells"),
-            (b"a,b\n1\n", "has 1 cells"),
+            (b"a,b\n1\n", "has 1 cell,"),
             (b"a,b\n1,\"2\n3,4\n", "never closed"),
             (b"a,A\n1,2\n", "two columns"),
             (b"a,b,\n1,2,\na,b,note\n3,3,x\n", "look like a table too"),

@@ -155,13 +155,14 @@ impl Scratch {
             .for_each(|arguments| drop(self.git(arguments)));
     }
 
-    /// Makes this folder a crate that has the macros, the tool's side and the generator.
+    /// Makes this folder a crate that may use the macros, the tool's side and the generator.
     pub fn add_crate(&self, name: &str) -> &Self {
         let root = repository().display();
         let manifest = format!(
             "[package]\nname = '{name}'\nedition = '2024'\n\
              [dependencies]\nite-runtime = {{ path = '{root}/ite-runtime', features = ['server'] }}\n\
              ite-macros = {{ path = '{root}/ite-macros' }}\n\
+             [lints.cargo]\nunused_dependencies = 'allow'\n\
              [build-dependencies]\nite-codegen = {{ path = '{root}/ite-codegen' }}\n"
         );
         self.write("Cargo.toml", manifest).lock("");

@@ -31,7 +31,7 @@ impl counter::Comparisons for Counter {
 impl Counter {
     fn increase(&self, Amount { by }: Amount) -> Result<Count, Status> {
         let before =
-            self.0.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |value| value.checked_add(by));
+            self.0.try_update(Ordering::SeqCst, Ordering::SeqCst, |value| value.checked_add(by));
         before
             .map(|before| Count { value: before + by })
             .map_err(|_| Status::out_of_range("the count would overflow"))
