@@ -7,8 +7,8 @@ export const byId = (id) => document.getElementById(id);
 /** What the server says of the page: its `data-` attributes. */
 export const state = () => byId("state")?.dataset ?? {};
 
-/** A region is replaced when this differs. One that names its shape keeps what was typed into it. */
-const likeness = (/** @type {HTMLElement} */ region) => region.dataset.region || region.outerHTML;
+/** A region is replaced when this differs. One that names its shape keeps what was typed into it. The graph is always patched. */
+const likeness = (/** @type {HTMLElement} */ region) => region.dataset.region || (region.id === "graph" ? Symbol() : region.outerHTML);
 
 /** @type {(root: Document) => HTMLElement[]} */
 const regions = (root) => /** @type {HTMLElement[]} */ ([...root.querySelectorAll("[data-region]")]);
@@ -44,6 +44,30 @@ export function mayGoOn(except) {
   return !form;
 }
 
+/** @type {(a: Element, b: Element) => boolean} */
+const isAlike = (a, b) => a.tagName === b.tagName && (a.tagName === "svg" || (a.textContent === b.textContent && a.childElementCount === b.childElementCount));
+
+/**
+ * Makes `old` look like `wanted`, and keeps the children at both ends that only differ in their attributes.
+ * In a long graph, that spares most of the browser's work.
+ * @type {(old: Element, wanted: Element) => void}
+ */
+function patch(old, wanted) {
+  for (const name of old.getAttributeNames()) if (!wanted.hasAttribute(name)) old.removeAttribute(name);
+  for (const name of wanted.getAttributeNames()) {
+    const value = wanted.getAttribute(name) ?? "";
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
+  if (!old.matches("#graph, svg")) return;
+  const [has, wants] = [[...old.children], [...wanted.children]];
+  const most = Math.min(has.length, wants.length);
+  let [head, tail] = [0, 0];
+  for (; head < most && isAlike(has[head], wants[head]); head++) patch(has[head], wants[head]);
+  for (; head + tail < most && isAlike(has[has.length - 1 - tail], wants[wants.length - 1 - tail]); tail++) patch(has[has.length - 1 - tail], wants[wants.length - 1 - tail]);
+  for (const child of wants.slice(head, wants.length - tail)) old.insertBefore(child, has[has.length - tail] ?? null);
+  for (const child of has.slice(head, has.length - tail)) child.remove();
+}
+
 /**
  * @param {string} html
  * @param {boolean} spareUnsaved
@@ -55,14 +79,15 @@ export function show(html, spareUnsaved = false) {
     complain("The file has changed outside this page. Copy what you typed, and press Discard to see the new version.");
     return;
   }
+  const scrolled = [...document.querySelectorAll("aside[data-region], [data-region] textarea[id]")].map(({ id, scrollTop }) => ({ id, scrollTop }));
   for (const region of changed) {
     const old = byId(region.id);
     if (!old) continue;
     sent.set(region.id, likeness(region));
-    const scrolled = [old, ...old.querySelectorAll("[id]")].filter((one) => one.scrollTop > 0).map(({ id, scrollTop }) => ({ id, scrollTop }));
-    old.replaceWith(region);
-    for (const { id, scrollTop } of scrolled) byId(id)?.scrollTo({ top: scrollTop });
+    if (region.id === "graph") patch(old, region);
+    else old.replaceWith(region);
   }
+  for (const { id, scrollTop } of scrolled) byId(id)?.scrollTo({ top: scrollTop });
   if (focused && !focused.isConnected) byId(focused.id)?.focus({ preventScroll: true });
   document.dispatchEvent(new Event("shown"));
 }

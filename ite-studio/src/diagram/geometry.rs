@@ -15,8 +15,9 @@ impl Frame {
 }
 
 pub struct Line {
-    /// An SVG path.
+    /// SVG paths: the line, and its arrow's head.
     pub path: String,
+    pub tip: String,
     pub label_at: (i32, i32),
 }
 
@@ -45,10 +46,17 @@ pub fn line(from: Frame, to: Frame, route: Route) -> Option<Line> {
         }
         Route::Back(lane) => format!("M{} {from_y}H{lane}V{to_y}H{}", from.x, to.x),
     };
+    let tip = match route {
+        Route::Down if from_x == to_x => format!("M{to_x} {}l-4-7h8z", to.y),
+        Route::Right if from_y != to_y => format!("M{to_x} {}l-4-7h8z", to.y),
+        Route::Right | Route::Back(_) => format!("M{} {to_y}l-7-4v8z", to.x),
+        Route::Around(lane) if lane < to.x => format!("M{} {to_y}l-7-4v8z", to.x),
+        _ => format!("M{to_right} {to_y}l7-4v8z"),
+    };
     let label_at = if matches!(route, Route::Down) {
         (from_x + 7, bottom + 13)
     } else {
         (right + 5, from_y - 5)
     };
-    Some(Line { path, label_at })
+    Some(Line { path, tip, label_at })
 }

@@ -246,6 +246,14 @@ impl<'a> Diagram<'a> {
         diagram
     }
 
+    /// The edges that are drawn, lit or not. A browser is quicker with one path for all of them.
+    fn lines(&self, is_lit: &bool) -> impl Iterator<Item = (&Edge, &geometry::Line)> {
+        self.edges
+            .iter()
+            .filter(move |edge| edge.is_lit == *is_lit)
+            .filter_map(|edge| Some((edge, edge.line.as_ref()?)))
+    }
+
     pub fn find(&self, id: &str) -> Option<usize> {
         self.nodes.iter().position(|node| node.id == id)
     }

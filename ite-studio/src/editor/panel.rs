@@ -9,6 +9,9 @@ use crate::diagram::{Diagram, Node, Site, Subject};
 use crate::web::link;
 use crate::workspace::Workspace;
 
+/// The most statements that the form offers to fold at once.
+const MAX_FOLDED: usize = 50;
+
 #[derive(Template)]
 #[template(path = "editor/panel.html")]
 pub struct Panel<'a> {
@@ -78,12 +81,17 @@ impl<'a> Panel<'a> {
         let (above, below) = diagram.nodes.split_at(at);
         panel.moves = [above.iter().rfind(is_landing), below.iter().find(is_landing)]
             .map(|gap| gap.map(|gap| gap.id.as_str()));
-        let ends = position.body.statements.iter().enumerate().skip(position.index).filter_map(
-            |(index, own)| {
+        let ends = position
+            .body
+            .statements
+            .iter()
+            .enumerate()
+            .skip(position.index)
+            .take(MAX_FOLDED)
+            .filter_map(|(index, own)| {
                 let node = &diagram.nodes[diagram.node_at(own.span.start as usize)?];
                 Some((index, node.id.as_str(), node.caption()))
-            },
-        );
+            });
         panel.fold_ends = ends.collect();
         if let Some(Callee::Macro(definition, _)) = step.and_then(|step| view.callee(step)) {
             let file = definition.name.span.file as usize;

@@ -1,5 +1,7 @@
 //! Searching runs and results.
 
+use std::collections::{BTreeMap, HashMap};
+
 use rusqlite::{Params, Row};
 
 use super::Store;
@@ -183,18 +185,39 @@ impl Store {
 
     /// The tests whose verdict changed and changed back, while their file and the system stayed the same.
     pub fn flaky(&self, count: i64, skip: i64) -> Outcome<Vec<Flaky>> {
-        let query = "WITH recent AS (SELECT id, started FROM runs ORDER BY started DESC LIMIT ?),
-            own AS (
-                SELECT test, conditions, verdict = 'pass' AS passed,
-                    (verdict = 'pass') != lag(verdict = 'pass') OVER (PARTITION BY test, conditions ORDER BY started, run) AS flip
-                FROM recent JOIN results ON run = recent.id
-                WHERE conditions IS NOT NULL AND +test IN (SELECT test FROM recent JOIN results ON run = recent.id WHERE verdict != 'pass')),
-            alike AS (SELECT test, sum(flip) AS flips, sum(passed) AS passed, count(*) AS runs FROM own GROUP BY test, conditions HAVING flips > 1)
-            SELECT test, name, file, sum(flips), sum(passed), sum(runs) FROM alike JOIN tests ON tests.id = test
-            GROUP BY test ORDER BY 4 DESC, file, name LIMIT ? OFFSET ?";
-        self.rows(query, (RECENT, count, skip), |row| {
-            let (test, name, file, flips, passed, runs) = row.try_into()?;
-            Ok(Flaky { test, name, file, flips, passed, runs })
-        })
+        // For a test under one set of conditions: whether it passed last, and its flips, passes and runs.
+        let mut tallies = HashMap::<(i64, i64), (bool, [i64; 3])>::new();
+        for run in self.rows(
+            "SELECT id FROM runs ORDER BY started DESC, id DESC LIMIT ?",
+            [RECENT],
+            |row| row.get::<_, i64>(0),
+        )? {
+            let query = "SELECT test, conditions, verdict = 'pass' FROM results WHERE run = ? AND conditions IS NOT NULL";
+            for (test, conditions, passed) in
+                self.rows(query, [run], |row| <(i64, i64, bool)>::try_from(row))?
+            {
+                let (last, [flips, passes, runs]) =
+                    tallies.entry((test, conditions)).or_insert((passed, [0; 3]));
+                (*flips, *passes, *runs) =
+                    (*flips + i64::from(*last != passed), *passes + i64::from(passed), *runs + 1);
+                *last = passed;
+            }
+        }
+        let mut flaky = BTreeMap::<i64, [i64; 3]>::new();
+        for ((test, _), (_, own)) in tallies.into_iter().filter(|(_, (_, [flips, ..]))| *flips > 1)
+        {
+            flaky.entry(test).or_default().iter_mut().zip(own).for_each(|(sum, own)| *sum += own);
+        }
+        let (mut flaky, mut shown) = (Vec::from_iter(flaky), Vec::new());
+        flaky.sort_by_key(|(_, [flips, ..])| -flips);
+        for (test, [flips, passed, runs]) in
+            flaky.into_iter().skip(skip as usize).take(count as usize)
+        {
+            let named = |row: &Row| {
+                Ok(Flaky { test, name: row.get(0)?, file: row.get(1)?, flips, passed, runs })
+            };
+            shown.extend(self.rows("SELECT name, file FROM tests WHERE id = ?", [test], named)?);
+        }
+        Ok(shown)
     }
 }
