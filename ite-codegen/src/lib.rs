@@ -22,6 +22,7 @@ pub mod emit;
 #[doc(hidden)]
 pub mod files;
 mod link;
+#[doc(hidden)]
 mod load;
 mod omg;
 #[cfg(feature = "project")]

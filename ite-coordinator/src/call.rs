@@ -30,6 +30,14 @@ pub struct Arguments {
     profile: Option<String>,
 }
 
+/// The name of the test's source, which the user has not written and is not shown.
+const SOURCE: &str = "command line";
+
+fn unplaced(mut error: Diagnostic) -> Diagnostic {
+    error.place.take_if(|place| place.file == SOURCE);
+    error
+}
+
 /// Plain text takes the type of its parameter, as a table's cell does.
 fn argument(interface: &Interface, block: &str, word: &str) -> String {
     let is_name = |name: &str| name.chars().all(|c| c.is_alphanumeric() || c == '_');
@@ -116,11 +124,15 @@ pub fn call(arguments: &Arguments) -> Outcome {
     let interface = ite_driver::load(&mut project)?.interface;
     let folder = std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned();
     let file = TestFile {
-        source: Source::new("command line", test(&interface, arguments)?),
+        source: Source::new(SOURCE, test(&interface, arguments)?),
         folder,
         selected: true,
     };
-    let job = Arc::new(project.compile_files(interface, vec![file], project.adapter.is_some())?);
+    let job = project.compile_files(interface, vec![file], project.adapter.is_some());
+    let job =
+        Arc::new(job.map_err(|errors| {
+            errors.into_iter().map(unplaced).collect::<ite_core::Diagnostics>()
+        })?);
     let mut executor = Executor::prepare(&project, &job)?;
     let controller = executor.controller()?;
     ite_runtime::on_signals(move || controller(Signal::Interrupt))?;
@@ -135,7 +147,9 @@ pub fn call(arguments: &Arguments) -> Outcome {
     executor.run(&mut printer);
     let result = printer.finished;
     if result.verdict != Verdict::Pass {
-        terminal::remark(result.explain(&outline, false).trim_end());
+        terminal::remark(&format!("{}: {}", result.verdict.name(), result.headline()));
+        let notes = result.findings.iter().flat_map(|finding| &finding.notes);
+        notes.for_each(|note| terminal::remark(&format!("note: {note}")));
     }
     printer.unprinted.map_or(Ok(result.verdict.into()), |error| Err(error.into()))
 }

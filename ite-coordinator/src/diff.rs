@@ -23,7 +23,7 @@ pub struct Arguments {
     /// The Git revision whose IDL to compare with
     #[arg(long, value_name = "GIT_REF")]
     against: String,
-    /// Rewrite the tests for the renames that are certain
+    /// Rewrite the tests where a field or an enumeration's value has a new name for its old number
     #[arg(long)]
     fix: bool,
     #[arg(long, default_value = "text")]
@@ -34,6 +34,8 @@ struct Findings {
     changes: Vec<Change>,
     /// What the new IDL refuses, apart from the steps of the changes.
     errors: Vec<Diagnostic>,
+    /// For each change, whether it affected steps before `--fix`.
+    affected_before: Vec<bool>,
     sources: Vec<Source>,
     usages: Vec<Usage>,
 }
@@ -78,7 +80,9 @@ pub fn diff(arguments: &Arguments) -> Outcome {
             (names > 0).then(|| files::write(&path, &bytes)).transpose()?;
         }
         terminal::remark(&format!("{} rewritten", count(fixed, "name")));
-        findings = examine()?;
+        let affected_before =
+            findings.changes.iter().map(|change| !change.steps.is_empty()).collect();
+        findings = Findings { affected_before, ..examine()? };
     }
     terminal::print(&if arguments.format == Format::Json {
         findings.json(&new.interface)
@@ -123,10 +127,16 @@ fn examine(
         diff::compare(old, &protocols(old, &old_tools), new, &protocols(new, &new_tools));
     let before = project.analyse(old.clone(), old_tools, paths)?;
     let errors: Vec<Diagnostic> =
-        project.analyse(new.clone(), new_tools, paths)?.errors.into_iter().chain(unknown).collect();
+        unknown.into_iter().chain(project.analyse(new.clone(), new_tools, paths)?.errors).collect();
     let errors = Tests { sources: &before.suite.sources, usages: &before.usages, errors: &errors }
         .trace(&mut changes, old, new);
-    Ok(Findings { changes, errors, sources: before.suite.sources, usages: before.usages })
+    Ok(Findings {
+        changes,
+        errors,
+        affected_before: Vec::new(),
+        sources: before.suite.sources,
+        usages: before.usages,
+    })
 }
 
 impl Findings {
@@ -136,12 +146,15 @@ impl Findings {
 
     fn text(&self, new: &Interface, revision: &str) -> String {
         let mut out = String::new();
-        for change in &self.changes {
+        for (at, change) in self.changes.iter().enumerate() {
+            let is_repaired =
+                change.steps.is_empty() && self.affected_before.get(at) == Some(&true);
+            let mark = if is_repaired { "repaired" } else { change.impact.name() };
             let origin = change
                 .origin
                 .map(|origin| format!("  ({})", new.locate(origin)))
                 .unwrap_or_default();
-            let _ = writeln!(out, "{}: {}{origin}", change.impact.name(), change.message);
+            let _ = writeln!(out, "{mark}: {}{origin}", change.message);
             for step in &change.steps {
                 let (place, calls) =
                     (self.place(step.span), step.calls.iter().rev().map(|call| self.place(*call)));

@@ -14,11 +14,14 @@ mod dot;
 pub mod explore;
 #[doc(hidden)]
 pub mod learn;
+#[doc(hidden)]
 mod machine;
+#[doc(hidden)]
 mod mealy;
 mod names;
 #[doc(hidden)]
 pub mod space;
+#[doc(hidden)]
 mod system;
 #[doc(hidden)]
 pub mod witness;

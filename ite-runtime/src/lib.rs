@@ -12,9 +12,11 @@ extern crate self as ite_runtime;
 pub mod access;
 mod block;
 mod channel;
+#[doc(hidden)]
 mod engine;
 #[cfg(feature = "harness")]
 pub mod harness;
+#[doc(hidden)]
 mod interrupt;
 pub mod link;
 pub mod log;
@@ -30,6 +32,7 @@ mod secrets;
 #[cfg(feature = "server")]
 pub mod server;
 mod survey;
+#[doc(hidden)]
 mod tools;
 
 pub use block::{Bindings, BlockResult, Step, same, same_float, same_list};

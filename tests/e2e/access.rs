@@ -186,7 +186,9 @@ fn call_runs_one_block_and_its_exit_status_is_the_verdict() {
     finish(project.ite_command("call").arg("kettle.Heat(label: \"b\", degrees: 6 * 10)")).exits(0);
     assert_eq!(*kettle.heated.lock().unwrap(), [("$(x)${y}".to_owned(), 50), ("b".to_owned(), 60)]);
     assert_eq!(project.ite("call kettle.IsHot").exits(0).out, "true\n");
-    project.ite("call kettle.Heat label=c degrees=500").exits(2).says("outside the range");
+    let refused =
+        project.ite("call kettle.Heat label=c degrees=500").exits(2).says("outside the range");
+    assert!(!refused.errors.contains("cell("), "{}", refused.errors);
     finish(project.ite_command("call kettle.Heat").arg("label=refuse this"))
         .exits(1)
         .says("ABORTED");

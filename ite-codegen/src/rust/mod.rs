@@ -1,6 +1,6 @@
 //! The front end for Rust: `#[protocol]` modules and `#[block]` functions.
 //!
-//! It reads a file under `idl` and a macro's input alike. Only positions differ: see [`Positions`].
+//! It reads a file under `idl` and a macro's input alike. Only positions differ: see `Positions`.
 
 mod attributes;
 pub mod expand;

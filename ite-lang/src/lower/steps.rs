@@ -424,7 +424,7 @@ impl<'a> Lower<'a> {
             error.label(skipped.reason.clone())
         } else if !checks.is_empty() {
             let checks = quoted_list(checks.iter().map(|block| &block.name));
-            error.label(format!("use {checks}, or give the method `@ite action`"))
+            error.label(format!("use {checks}, or give the method `@ite action`, in the IDL or under `[annotations]` in ite.toml"))
         } else if let Some(other) = interface.blocks.iter().find(|block| block.name == name.text) {
             error.label(format!(
                 "this is a block of `{}`, which the tool does not speak",

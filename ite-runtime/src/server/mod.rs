@@ -5,11 +5,13 @@
 
 mod about;
 mod access;
+#[doc(hidden)]
 mod dynamic;
 mod files;
 mod grpc;
 mod listen;
 mod local;
+#[doc(hidden)]
 mod plain;
 mod reflection;
 
