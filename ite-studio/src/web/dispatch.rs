@@ -6,13 +6,12 @@ use std::time::Duration;
 
 use askama::Template;
 use axum::Router;
-use axum::extract::{ConnectInfo, DefaultBodyLimit, FromRequest, Multipart};
+use axum::extract::{ConnectInfo, DefaultBodyLimit};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
-use tokio::io::AsyncWriteExt;
 
-use super::{Answer, Fields, Frame, Outcome, Problem, Request, Upload, page};
+use super::{Answer, Fields, Frame, Outcome, Problem, Request, page, upload};
 use crate::Studio;
 use crate::access::{Role, pages};
 use crate::routes::{ROUTES, Route, UPLOAD};
@@ -21,7 +20,6 @@ use crate::routes::{ROUTES, Route, UPLOAD};
 const MAX_FORM: [usize; 2] = [16 << 20, 16 << 10];
 const FORM_TIME: Duration = Duration::from_secs(60);
 const MAX_UPLOAD: usize = 1 << 30;
-const MAX_UPLOADED_FILES: usize = 1000;
 const UPLOAD_TIME: Duration = Duration::from_secs(3600);
 
 const HEADERS: [(&str, &str); 5] = [
@@ -103,7 +101,9 @@ async fn admit(request: &mut Request, route: &Route, http: axum::extract::Reques
     let query = decode(http.uri().query().unwrap_or("").as_bytes())?;
     let too_slow = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the request took too long");
     if route.path == UPLOAD {
-        tokio::time::timeout(UPLOAD_TIME, receive(request, http)).await.map_err(too_slow)??;
+        tokio::time::timeout(UPLOAD_TIME, upload::receive(request, http))
+            .await
+            .map_err(too_slow)??;
     } else if route.method == "POST" {
         let most = MAX_FORM[usize::from(route.needs < Some(Role::Engineer))];
         let body = tokio::time::timeout(FORM_TIME, axum::body::to_bytes(http.into_body(), most));
@@ -119,42 +119,6 @@ async fn admit(request: &mut Request, route: &Route, http: axum::extract::Reques
 
 fn decode(form: &[u8]) -> Outcome<Vec<(String, String)>> {
     serde_urlencoded::from_bytes(form).map_err(Problem::invalid)
-}
-
-/// Writes each part named `log` to a file.
-async fn receive(request: &mut Request, http: axum::extract::Request) -> Outcome {
-    let broken = |error: axum::extract::multipart::MultipartError| {
-        Problem::new(error.status(), error.body_text())
-    };
-    let mut parts = Multipart::from_request(http, &())
-        .await
-        .map_err(|_| Problem::invalid("send a form with files, as `curl -F log=@FILE` does"))?;
-    while let Some(mut part) = parts.next_field().await.map_err(broken)? {
-        if request.uploads.len() + request.fields.0.len() > MAX_UPLOADED_FILES {
-            return Err(Problem::invalid(format!("a run has at most {MAX_UPLOADED_FILES} logs")));
-        } else if part.name() != Some("log") {
-            let (name, mut value) = (part.name().unwrap_or("").to_owned(), Vec::new());
-            while let Some(chunk) = part.chunk().await.map_err(broken)? {
-                value.extend(chunk);
-                if value.len() > MAX_FORM[1] {
-                    return Err(Problem::invalid(format!(
-                        "{name:?} is too long; a log is named `log`"
-                    )));
-                }
-            }
-            request.fields.0.push((name, String::from_utf8_lossy(&value).into_owned()));
-            continue;
-        }
-        let name = part.file_name().unwrap_or("the log").to_owned();
-        let (file, path) = request.studio.store.temporary()?.into_parts();
-        let mut file = tokio::fs::File::from_std(file);
-        while let Some(chunk) = part.chunk().await.map_err(broken)? {
-            file.write_all(&chunk).await?;
-        }
-        file.flush().await?;
-        request.uploads.push(Upload { name, file: path });
-    }
-    Ok(())
 }
 
 #[derive(Template)]

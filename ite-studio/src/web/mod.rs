@@ -3,6 +3,7 @@
 pub mod assets;
 mod dispatch;
 mod listen;
+mod upload;
 
 use std::str::FromStr;
 use std::sync::Arc;
